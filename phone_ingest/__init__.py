@@ -1,0 +1,1 @@
+"""Builds Phoné, an open corpus of spoken Italian."""

@@ -1,0 +1,129 @@
+"""Opens audio and video files, and learns what their headers promise without decoding them."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import BinaryIO
+
+import av
+from av.container import InputContainer
+
+from phone_ingest.errors import Unusable
+from phone_ingest.records import Reason
+from phone_ingest.timeline import samples
+
+MAX_HOURS = 24
+# FFmpeg also reads playlists and scripts, which would make it open other files and URLs.
+FORMATS = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dss,eac3,flac,flv,matroska,mov,mp3,mpeg,mpegts,mxf,nistsphere,ogg,w64,wav,wv"
+)
+_STATE_THEIR_LENGTH = {"aiff", "flac", "matroska", "mov", "wv"}
+_MP3_LENGTH_HEADER = re.compile(rb"\0{4}(?:(?:Xing|Info)\0{3}|VBRI)")
+_LONGEST_MP3_FRAME, _LONGEST_OGG_PAGE = 1_441, 65_307
+
+
+@dataclass(frozen=True)
+class Header:
+    seconds: float
+    promised: bool
+    """Whether the file states this length. Otherwise it is a guess from the bit rate."""
+
+    @property
+    def expected_samples(self) -> int:
+        return samples(self.seconds)
+
+
+def read_header(file: BinaryIO) -> Header:
+    """Raises `Unusable` for whatever can be refused on sight."""
+    with open_audio(file) as (container, stream):
+        kind = container.format.name.split(",")[0]
+        stated = _stated_seconds(container, stream)
+        seconds = stated or (container.duration or 0) / av.time_base
+        packets = container.demux(stream)
+        promised = stated is not None and kind in _STATE_THEIR_LENGTH
+        if kind == "wav" and stream.bit_rate:
+            seconds = _size(file) * 8 / stream.bit_rate
+        elif kind == "mp3":
+            start = max(0, (next(packets).pos or 0) - _LONGEST_MP3_FRAME)
+            promised = bool(_MP3_LENGTH_HEADER.search(_peek(file, start, _LONGEST_MP3_FRAME)))
+        if kind in ("aac", "mp3") and not promised and seconds > MAX_HOURS * 3600:
+            # A quiet opening makes the guess several times too long, so count.
+            seconds = 0.0
+            while seconds <= MAX_HOURS * 3600 and (packet := next(packets, None)) is not None:
+                seconds += packet_seconds(packet)
+    check_length(seconds)
+    return Header(seconds, promised)
+
+
+def check_length(seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600 + 1:
+        raise Unusable(Reason.TOO_LONG, f"it is longer than the limit of {MAX_HOURS} hours: split it")
+
+
+def packet_seconds(packet: "av.Packet[av.AudioStream]") -> float:
+    return (packet.duration or 0) * float(packet.time_base or 0)
+
+
+@contextmanager
+def open_audio(file: BinaryIO) -> Iterator[tuple[InputContainer, av.AudioStream]]:
+    """The file's main audio stream. FFmpeg's errors inside the block become `Unusable`."""
+    size, head = _size(file), _peek(file, 0, 28)
+    if not size:
+        raise Unusable(Reason.EMPTY, "the file is empty")
+    stated_size = _stated_size(file, head) or size
+    if stated_size > size + 64:  # some writers miscount by the header's length
+        raise Unusable(Reason.TRUNCATED, f"it is cut short: {size:,} bytes where at least {stated_size:,} are stated")
+    # A WAV's size field wraps at 4 GiB, and a recorder that lost power never updated it.
+    outgrown = head.startswith(b"RIFF") and size > stated_size + 2**20
+    options = {"format_whitelist": FORMATS, "ignore_length": str(int(outgrown))}
+    file.seek(0)
+    try:
+        container = av.open(file, "r", container_options=options, metadata_errors="ignore")
+    except (av.FFmpegError, OSError) as error:
+        if head[4:8] == b"ftyp":
+            raise Unusable(Reason.TRUNCATED, "it is cut short: the MP4 index is missing") from error
+        raise Unusable(Reason.NOT_AUDIO, "it is not audio or video in a known format") from error
+    with container:
+        stream = container.streams.best("audio")
+        if not isinstance(stream, av.AudioStream) or not stream.codec_context:
+            raise Unusable(Reason.NOT_AUDIO, "it has no audio track that can be decoded")
+        try:
+            yield container, stream
+        except av.FFmpegError as error:
+            raise Unusable(Reason.DAMAGED, f"it is damaged: {error.strerror}") from error
+
+
+def _stated_seconds(container: InputContainer, stream: av.AudioStream) -> float | None:
+    """The length of the audio alone: a video may outlast its sound."""
+    if stream.duration:
+        return float(stream.duration * (stream.time_base or Fraction(0)))
+    if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
+        return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
+    return container.duration / av.time_base if container.duration and len(container.streams) == 1 else None
+
+
+def _stated_size(file: BinaryIO, head: bytes) -> int | None:
+    """For the formats whose truncation FFmpeg hides by fitting the duration to what is there."""
+    if head.startswith(b"RF64"):
+        return int.from_bytes(head[20:28], "little") + 8
+    if head.startswith(b"RIFF"):
+        stated = int.from_bytes(head[4:8], "little")
+        # A writer to a pipe cannot go back, and leaves a value near 2 or 4 GiB.
+        return None if min(abs(stated - 2**31), 2**32 - stated) < 2**16 else stated + 8
+    if head.startswith(b"OggS"):
+        start = max(0, _size(file) - _LONGEST_OGG_PAGE)
+        before, _, page = _peek(file, start, _LONGEST_OGG_PAGE).rpartition(b"OggS")
+        segments = page[22] if len(page) > 22 else 255
+        return start + len(before) + 27 + segments + sum(page[23 : 23 + segments])
+    return None
+
+
+def _size(file: BinaryIO) -> int:
+    return os.fstat(file.fileno()).st_size
+
+
+def _peek(file: BinaryIO, start: int, length: int) -> bytes:
+    return os.pread(file.fileno(), length, start)

@@ -1,0 +1,148 @@
+"""Streams any audio or video file to 16 kHz mono, once, and counts what was really there."""
+
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import groupby
+from typing import BinaryIO
+
+import av
+import numpy as np
+import soxr
+
+from phone_ingest.audio.container import Header, check_length, open_audio, packet_seconds, read_header
+from phone_ingest.audio.pcm import FULL_SCALE, Pcm, to_int16
+from phone_ingest.errors import Unusable
+from phone_ingest.records import Reason
+from phone_ingest.timeline import RATE, Floats
+
+BLOCK = 2**16
+SILENT_PEAK = 4 / FULL_SCALE  # dither
+OVERLOAD = 2.0  # lossy codecs overshoot full scale a little; floating-point files can be anywhere
+LOWEST_RATE = 4_000
+
+
+@contextmanager
+def decode(file: BinaryIO, progress: Callable[[float], None] = lambda share: None) -> Iterator[Pcm]:
+    """Raises `Unusable`, with the cause, for a file that is not whole, audible audio."""
+    header = read_header(file)
+    with tempfile.TemporaryFile() as scratch:
+        mixer = _Mixer()
+        pcm = _write(file, header, mixer, scratch, progress)
+        if corrected := mixer.corrected():
+            # Only the whole file shows that a plain mix is wrong for it, and few are.
+            mixer = corrected
+            pcm = _write(file, header, mixer, scratch, progress)
+        if not pcm.num_samples:
+            raise Unusable(Reason.EMPTY, "it holds no samples")
+        if mixer.peak <= SILENT_PEAK or not pcm.rms:
+            raise Unusable(Reason.SILENT, "it is silent", pcm.num_samples)
+        yield pcm
+
+
+@dataclass
+class _Mixer:
+    """Mixes channels down, and notices when that cancels or overloads the signal."""
+
+    channel: int | None = None
+    gain: float = 1.0
+    peak: float = 0.0
+    audible_blocks: int = 0
+    cancelled_blocks: int = 0
+    energies: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
+
+    def __call__(self, block: Floats) -> Floats:
+        channels = block.shape[1]
+        if not np.isfinite(block.sum()):
+            block = np.nan_to_num(block, posinf=0, neginf=0)
+        if channels == 1 or self.channel is not None:
+            mono = block[:, min(self.channel or 0, channels - 1)]
+        else:
+            mono = block @ np.full(channels, 1 / channels, np.float32)
+            self._watch(block, mono)
+        self.peak = max(self.peak, float(abs(mono).max()))
+        return mono * np.float32(self.gain)
+
+    def _watch(self, block: Floats, mono: Floats) -> None:
+        energies = [float(channel @ channel) for channel in block.T]
+        if max(energies) > len(block) * SILENT_PEAK**2:
+            self.audible_blocks += 1
+            # Unrelated channels, or a single live one, would make this ratio 1.
+            self.cancelled_blocks += bool(mono @ mono * len(energies) ** 2 < 0.2 * sum(energies))
+            for channel, energy in enumerate(energies):
+                self.energies[channel] += energy
+
+    def corrected(self) -> "_Mixer | None":
+        cancels = self.cancelled_blocks > 0.1 * self.audible_blocks
+        channel = max(self.energies, key=self.energies.__getitem__) if cancels else None
+        gain = 1 / self.peak if self.peak > OVERLOAD else 1.0
+        return _Mixer(channel, gain) if cancels or gain != 1 else None
+
+
+def _write(file: BinaryIO, header: Header, mixer: _Mixer, out: BinaryIO, progress: Callable[[float], None]) -> Pcm:
+    out.seek(0)
+    count, energy = 0, 0.0
+    for block in _resampled(_frames(file, header), mixer):
+        out.write(to_int16(block).data)
+        count, energy = count + len(block), energy + float(block @ block)
+        check_length(count / RATE)
+        progress(min(1, count / max(1, header.expected_samples)))
+    out.flush()
+    return Pcm(out, count, (energy / max(1, count)) ** 0.5, mixer.channel)
+
+
+def _resampled(frames: Iterable[av.AudioFrame], mixer: _Mixer) -> Iterator[Floats]:
+    # Files joined end to end can change their rate, and a resampler keeps the one it began with.
+    for (rate, channels, _), alike in groupby(frames, lambda f: (f.sample_rate, f.layout.nb_channels, f.format.name)):
+        if rate < LOWEST_RATE:
+            raise Unusable(Reason.NOT_AUDIO, f"its sample rate of {rate} Hz is too low for speech")
+        to_floats, resampler = av.AudioResampler("flt"), soxr.ResampleStream(rate, RATE, 1)
+        for block in _blocks(alike):
+            for floats in to_floats.resample(block):
+                mono = mixer(np.asarray(floats.to_ndarray(), np.float32).reshape(-1, channels))
+                yield mono if rate == RATE else resampler.resample_chunk(mono)
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+def _blocks(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """Codec frames are a few milliseconds long: too small to handle one by one in Python."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None
+        queue.write(frame)
+        if queue.samples >= BLOCK and (block := queue.read()):
+            yield block
+    if rest := queue.read():
+        yield rest
+
+
+def _frames(file: BinaryIO, header: Header) -> Iterator[av.AudioFrame]:
+    damaged, frame, last = 0.0, None, None
+    with open_audio(file) as (container, stream):
+        for packet in container.demux(stream):
+            try:
+                for frame in packet.decode():
+                    yield frame
+            except av.FFmpegError:
+                # Tags between joined MP3s land here too. Silence keeps the later times true.
+                damaged += packet_seconds(packet)
+                if frame is not None and packet.duration:
+                    yield _silence_like(frame, packet_seconds(packet))
+            if packet.pts is not None:
+                last = packet
+        reached = float((last.pts or 0) * (last.time_base or 0)) + packet_seconds(last) if last is not None else 0.0
+    if header.promised and reached < header.seconds - max(0.3, header.seconds / 1000):
+        detail = f"it is cut short: {reached:.1f} s of the {header.seconds:.1f} s that its header states"
+        raise Unusable(Reason.TRUNCATED, detail)
+    if damaged > max(0.5, reached / 50):
+        raise Unusable(Reason.DAMAGED, f"it is damaged: {damaged:.1f} s of {reached:.1f} s cannot be decoded")
+
+
+def _silence_like(frame: av.AudioFrame, seconds: float) -> av.AudioFrame:
+    silence = av.AudioFrame(frame.format, frame.layout, max(1, round(min(seconds, 1) * frame.sample_rate)))
+    silence.sample_rate, silence.time_base = frame.sample_rate, frame.time_base
+    for plane in silence.planes:
+        plane.update(bytes(plane.buffer_size))
+    return silence

@@ -1,0 +1,27 @@
+"""The command line: parsing and printing only. Commands import their work late, so that help is instant."""
+
+import logging
+import os
+import sys
+
+
+def main() -> None:
+    from phone_ingest.cli.app import app
+
+    logging.basicConfig(format="%(message)s", handlers=[_ToCurrentStderr()])
+    logging.getLogger("phone_ingest").setLevel(logging.DEBUG if os.environ.get("PHONE_INGEST_DEBUG") else logging.INFO)
+    try:
+        app(prog_name="phone-ingest")
+    except Exception as error:
+        from phone_ingest.errors import PhoneError, one_line
+
+        if not isinstance(error, PhoneError | OSError) or os.environ.get("PHONE_INGEST_DEBUG"):
+            raise
+        sys.exit(f"phone-ingest: {one_line(error)}")
+
+
+class _ToCurrentStderr(logging.Handler):
+    """A progress bar replaces `sys.stderr` while it runs, to keep messages above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)

@@ -1,0 +1,27 @@
+"""Errors whose message is meant for the user. Any other exception is a bug."""
+
+from phone_ingest.records import Fault, Reason
+
+
+class PhoneError(Exception):
+    """Stops the command, with one line that says why."""
+
+
+class ModelUnavailable(PhoneError):
+    """A model is neither in the models folder nor to be had from the hub."""
+
+
+class Unusable(PhoneError):
+    """Terminal for one recording: it is recorded, never retried, and the rest goes on."""
+
+    def __init__(self, reason: Reason, detail: str, num_samples: int = 0) -> None:
+        super().__init__(reason, detail, num_samples)
+        self.num_samples = num_samples
+        self.fault = Fault(reason=reason, detail=detail)
+
+    def __str__(self) -> str:
+        return self.fault.detail
+
+
+def one_line(error: BaseException) -> str:
+    return " ".join(str(error).split()) or type(error).__name__

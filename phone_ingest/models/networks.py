@@ -1,0 +1,56 @@
+"""The two networks of diarization, behind one interface for every device."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import platformdirs
+
+from phone_ingest.models.device import Device
+from phone_ingest.models.files import CAMPPLUS, SEGMENTATION_FLOAT, SEGMENTATION_INT8, ModelFile, locate
+from phone_ingest.timeline import Floats
+
+LEAN_GRAPH = 1  # raise it when `campplus.rebuild` changes, to outdate cached graphs
+
+
+class Network(Protocol):
+    """From a batch of audio, one row each, to a batch of results."""
+
+    batch_size: int
+
+    def __call__(self, batch: Floats, /) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Networks:
+    segmentation: Network
+    voiceprints: Network | None
+
+
+def segmentation_file(device: Device, folder: Path | None) -> ModelFile:
+    return locate(SEGMENTATION_INT8 if device == "cpu" else SEGMENTATION_FLOAT, folder)
+
+
+def voiceprint_file(folder: Path | None) -> ModelFile:
+    """CAM++ in its lean form, which is made once and cached."""
+    published = locate(CAMPPLUS, folder)
+    lean = platformdirs.user_cache_path("phone-ingest") / f"campplus-{published.sha256[:16]}-{LEAN_GRAPH}.onnx"
+    if not lean.exists():
+        from phone_ingest.models.campplus import rebuild_checked
+
+        lean.parent.mkdir(parents=True, exist_ok=True)
+        partial = lean.with_suffix(f".{os.getpid()}")
+        partial.write_bytes(rebuild_checked(published.path))
+        partial.replace(lean)
+    return ModelFile(lean, published.sha256)
+
+
+def load_networks(device: Device, segmentation: Path, voiceprints: Path | None) -> Networks:
+    if device == "cuda":
+        from phone_ingest.models.on_torch import torch_networks
+
+        return torch_networks(device, segmentation, voiceprints)
+    from phone_ingest.models.on_cpu import CpuNetwork
+
+    return Networks(CpuNetwork(segmentation), CpuNetwork(voiceprints) if voiceprints else None)

@@ -1,0 +1,70 @@
+"""Turns harvested originals into clips: many workers analyse, and one committer records."""
+
+from collections.abc import Iterator, Sequence
+
+from phone_ingest.errors import PhoneError
+from phone_ingest.models.device import workers_that_fit
+from phone_ingest.pipeline.analyse import Task, analyse
+from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.workers import Job, Progress, run_jobs
+from phone_ingest.records import Analysis, Fault, Outcome, Reason, Voiceprints
+from phone_ingest.speech.engine import Engine
+from phone_ingest.store import layout
+from phone_ingest.store.store import Store
+
+COMMIT_EVERY = 500  # recordings
+
+
+def process(store: Store, engine: Engine, progress: Progress) -> None:
+    """Analyse whatever in the store still needs it. A rerun does nothing."""
+    everything = standings(store)
+    store.objects.delete(_forbidden_voiceprints(everything))
+    cores, done = engine.settings.cores, []
+    jobs = list(_pending(everything, store, engine))
+    for task, result in run_jobs(analyse, jobs, workers_that_fit(engine.device, cores), cores, progress):
+        done.append(_failed(task, result) if isinstance(result, PhoneError) else result)
+        if len(done) == COMMIT_EVERY:
+            _commit(store, done)
+            done.clear()
+    _commit(store, done)
+
+
+def _pending(everything: Sequence[Standing], store: Store, engine: Engine) -> Iterator[Job[Task]]:
+    for standing in everything:
+        recording = standing.recording
+        allowed = engine if standing.rights.allows_voiceprints else engine.forbidding_voiceprints()
+        if recording.content and standing.is_wanted and _is_outdated(standing, allowed):
+            task = Task(store.objects.url, recording.content, allowed)
+            yield Job(task, recording.expected_samples, allowed.time_limit_s(recording.expected_samples))
+
+
+def _is_outdated(standing: Standing, engine: Engine) -> bool:
+    """New settings apply to new audio only. A failure, a model that has arrived and a ban apply to all."""
+    outcome = standing.outcome
+    if outcome is None or outcome.has_failed:
+        return True
+    if outcome.recipe.voiceprints is Voiceprints.UNAVAILABLE:
+        return engine.voiceprints is Voiceprints.USED
+    return outcome.recipe.voiceprints is Voiceprints.USED and not standing.rights.allows_voiceprints
+
+
+def _forbidden_voiceprints(everything: Sequence[Standing]) -> Iterator[str]:
+    for standing in everything:
+        outcome = standing.outcome
+        if outcome and outcome.recipe.voiceprints is Voiceprints.USED and not standing.rights.allows_voiceprints:
+            yield layout.voiceprints(outcome.content)
+
+
+def _failed(task: Task, error: PhoneError) -> Analysis:
+    fault = Fault(reason=Reason.FAILED, detail=f"{error}; the next run tries again")
+    return Analysis(content=task.content, recipe=task.engine.recipe, num_samples=0, fault=fault)
+
+
+def _commit(store: Store, analyses: Sequence[Analysis]) -> None:
+    if not analyses:
+        return
+    with store.objects.lock():
+        # A redo that fails must not take away the clips that there are.
+        failed = {analysis.content for analysis in analyses if analysis.has_failed}
+        keep = {old.content for old in store.catalogue.analyses.read_as(Outcome, failed) if not old.has_failed}
+        store.catalogue.analyses.put([analysis for analysis in analyses if analysis.content not in keep])

@@ -1,0 +1,110 @@
+"""The accounts: every second that came in is released, or lost for one reason."""
+
+from collections import Counter
+from collections.abc import Collection
+from enum import StrEnum
+
+from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.records import Area, Fault, Reason, Record, Voiceprints
+from phone_ingest.release.lineage import placements
+from phone_ingest.release.shelf import LATEST, Shelf
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import RATE
+
+HOUR = 3600 * RATE
+
+
+class State(StrEnum):
+    RELEASED = "released"
+    PENDING = "pending"
+    WITHHELD = "withheld"
+    REJECTED = "rejected"
+    FAILED = "failed"
+
+
+_STATES = {Reason.PENDING: State.PENDING, Reason.UNPROTECTED: State.WITHHELD, Reason.FAILED: State.FAILED}
+
+
+class Notice(Fault):
+    origin: str
+
+
+class ReleaseSummary(Record):
+    manifest: str
+    version: int
+    hours: float
+    clips: int
+    shards: int
+
+
+class Status(Record):
+    store: str
+    recordings: dict[State, int]
+    hours_in: float
+    hours_out: float
+    hours_lost: dict[Reason, float]
+    without_voiceprint_model: int
+    """Recordings that a run with the model will redo."""
+    rejected: list[Notice]
+    withheld: list[Notice]
+    failed: list[Notice]
+    releases: dict[Area, ReleaseSummary]
+
+
+def status(store: Store, only: Collection[str] | None = None) -> Status:
+    """Of the whole store, or of the recordings with these ids."""
+    shelves = {area: Shelf(store.objects, area) for area in Area}
+    latest = {area: manifest for area, shelf in shelves.items() if (manifest := shelf.latest())}
+    packed = {placement.edition for placement in placements(store.catalogue, latest.values())}
+    counted = [standing for standing in standings(store) if only is None or standing.recording.id in only]
+
+    states: Counter[State] = Counter()
+    lost: Counter[Reason] = Counter()
+    notices: dict[State, list[Notice]] = {state: [] for state in State}
+    for standing in counted:
+        fault = standing.fault
+        if fault is None and standing.edition not in packed:
+            fault = Fault(reason=Reason.PENDING, detail="it waits for the next release")
+        state = _STATES.get(fault.reason, State.REJECTED) if fault else State.RELEASED
+        states[state] += 1
+        lost.update(_losses(standing, fault))
+        if fault:
+            notices[state].append(Notice(origin=standing.recording.origin, **dict(fault)))
+
+    total = sum(map(_length, counted))
+    return Status(
+        store=store.objects.url,
+        recordings={state: states[state] for state in State},
+        hours_in=total / HOUR,
+        hours_out=(total - lost.total()) / HOUR,
+        hours_lost={reason: count / HOUR for reason, count in lost.most_common() if count},
+        without_voiceprint_model=sum(
+            bool(s.outcome and s.outcome.bundle and s.outcome.recipe.voiceprints is Voiceprints.UNAVAILABLE)
+            for s in counted
+        ),
+        rejected=notices[State.REJECTED],
+        withheld=notices[State.WITHHELD],
+        failed=notices[State.FAILED],
+        releases={
+            area: ReleaseSummary(
+                manifest=f"{store.objects.url}/{shelves[area].key(LATEST)}",
+                version=manifest.version,
+                hours=manifest.hours,
+                clips=manifest.nsamples,
+                shards=len(manifest.shards),
+            )
+            for area, manifest in latest.items()
+        },
+    )
+
+
+def _length(standing: Standing) -> int:
+    """As decoded, or as the header says where it has not been."""
+    return (standing.outcome and standing.outcome.num_samples) or standing.recording.expected_samples
+
+
+def _losses(standing: Standing, fault: Fault | None) -> dict[Reason, int]:
+    outcome = standing.outcome
+    if outcome and outcome.losses and fault in (None, outcome.fault):
+        return dict(outcome.losses)
+    return {fault.reason: _length(standing)} if fault else {}

@@ -1,0 +1,208 @@
+"""The typed records that the stages hand to each other and the catalogue keeps."""
+
+import hashlib
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+def digest(*parts: object) -> str:
+    """A stable name for these values."""
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:32]
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Reason(StrEnum):
+    """Why audio is not in a release. Every second that is not has exactly one."""
+
+    # A stretch of a recording
+    NO_SPEECH = "no_speech"
+    OVERLAP = "overlap"
+    UNSURE_VOICE = "unsure_voice"
+    NEAR_OTHER_VOICE = "near_other_voice"
+    TOO_SHORT = "too_short"
+    NO_PAUSE = "no_pause"
+    # A whole recording
+    EMPTY = "empty"
+    NOT_AUDIO = "not_audio"
+    TRUNCATED = "truncated"
+    DAMAGED = "damaged"
+    SILENT = "silent"
+    TOO_LONG = "too_long"
+    UNREADABLE = "unreadable"
+    DUPLICATE = "duplicate"
+    LICENCE = "licence"
+    UNPROTECTED = "unprotected"
+    FAILED = "failed"
+    PENDING = "pending"
+
+
+class Fault(Record):
+    """Why a whole recording stays out: for counting, and for a person to read."""
+
+    reason: Reason
+    detail: str
+
+
+class Area(StrEnum):
+    PUBLIC = "public"
+    INTERNAL = "internal"
+
+
+class Pool(StrEnum):
+    """Audio under compatible terms. Pools never share a shard."""
+
+    OPEN = "open"
+    SHARE_ALIKE = "share-alike"
+    NON_COMMERCIAL = "non-commercial"
+    NON_COMMERCIAL_SHARE_ALIKE = "non-commercial-share-alike"
+    INTERNAL = "internal"
+
+    @property
+    def area(self) -> Area:
+        return Area.INTERNAL if self is Pool.INTERNAL else Area.PUBLIC
+
+
+class Protection(StrEnum):
+    NONE = "none"
+    ANONYMIZE = "anonymize"
+    RANDOMIZE = "randomize"
+    BOTH = "both"
+
+
+class Rights(Record):
+    """The terms under which a recording came to us."""
+
+    license: str | None = None
+    creator: str | None = None
+    protection: Protection = Protection.NONE
+    allows_voiceprints: bool = True
+
+
+class Description(Record):
+    """What a source says about a recording. Unknown values stay unknown."""
+
+    language: str | None = None
+    style: str | None = None
+    speaker: str | None = None
+
+
+class Recording(Record):
+    """A file as it was found at one place. Other bytes at the same place are another recording."""
+
+    id: str
+    source: str
+    origin: str
+    stamp: str
+    """Changes when the file does, and is cheaper to learn than its content."""
+    content: str | None
+    """The SHA-256 of the original, which names it in the store. A file refused on sight has none."""
+    expected_samples: int
+    """The header's word, good only for planning."""
+    rights: Rights
+    description: Description
+    fault: Fault | None = None
+    added_at: datetime = Field(default_factory=now)
+    stated_at: datetime = Field(default_factory=now)
+    """When these rights were last stated."""
+
+
+class Turn(NamedTuple):
+    start: int
+    end: int
+    voice: int
+
+
+class Clip(NamedTuple):
+    """A stretch of one voice, and where its FLAC lies in the recording's bundle."""
+
+    start: int
+    end: int
+    voice: int
+    offset: int
+    size: int
+
+
+class Dropped(NamedTuple):
+    start: int
+    end: int
+    reason: Reason
+
+
+class Voiceprints(StrEnum):
+    USED = "used"
+    FORBIDDEN = "forbidden"
+    UNAVAILABLE = "unavailable"
+
+
+class Recipe(Record):
+    """The settings and models that decide a recording's clips."""
+
+    engine: str
+    models: tuple[str, ...]
+    voiceprints: Voiceprints
+    segmentation: str
+    ipu_pause_s: float
+
+    @property
+    def id(self) -> str:
+        return digest(self.model_dump_json())
+
+
+class Loss(NamedTuple):
+    reason: Reason
+    num_samples: int
+
+
+class Outcome(Record):
+    """What became of an original, in brief: enough to plan and to count with."""
+
+    content: str
+    recipe: Recipe
+    num_samples: int
+    fault: Fault | None = None
+    bundle: str | None = None
+    """The object that holds its clips, end to end."""
+    losses: tuple[Loss, ...] = ()
+
+    @property
+    def has_failed(self) -> bool:
+        """Through no fault of the recording, so it is worth another try."""
+        return self.fault is not None and self.fault.reason is Reason.FAILED
+
+
+class Analysis(Outcome):
+    """What became of an original, sample by sample. Clips and dropped stretches tile the recording."""
+
+    channel: int | None = None
+    """The one channel taken, where mixing them would have cancelled the speech."""
+    turns: tuple[Turn, ...] = ()
+    clips: tuple[Clip, ...] = ()
+    dropped: tuple[Dropped, ...] = ()
+
+
+class Member(NamedTuple):
+    """The private lineage of a released sample."""
+
+    key: str
+    recording: str
+    edition: str
+    """Names the clips and the metadata that the recording had when it was packed."""
+    pool: Pool
+    license: str | None
+    start: int
+    end: int
+
+
+class ShardLineage(Record):
+    url: str
+    members: tuple[Member, ...]

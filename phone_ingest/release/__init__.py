@@ -1,0 +1,1 @@
+"""Shards, their metadata, and the manifests that make them a release."""

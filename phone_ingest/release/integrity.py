@@ -1,0 +1,41 @@
+"""Checks that an area's files are what its manifests say, and that nothing else is there."""
+
+import tarfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from phone_ingest.errors import PhoneError
+from phone_ingest.release.schema import Manifest, Shard
+from phone_ingest.release.shelf import Shelf, check_content, listed_paths
+
+
+def problems(shelf: Shelf, manifests: Sequence[Manifest], threads: int) -> Iterator[str]:
+    present, listed = shelf.paths(), listed_paths(manifests)
+    yield from (f"{shelf.key(path)} is missing" for path in sorted(listed - present))
+    yield from (f"{shelf.key(path)} belongs to no release" for path in sorted(present - listed))
+    for path in sorted({manifest.credits for manifest in manifests} & present):
+        try:
+            with shelf.objects.open(shelf.key(path)) as file:
+                check_content(shelf.key(path), file)
+        except PhoneError as error:
+            yield str(error)
+    shards = {shard for manifest in manifests for shard in manifest.shards if {shard.url, shard.metadata} <= present}
+    with ThreadPoolExecutor(threads) as pool:
+        yield from sorted(filter(None, pool.map(lambda shard: _shard_problem(shelf, shard), shards)))
+
+
+def _shard_problem(shelf: Shelf, shard: Shard) -> str | None:
+    name = shelf.key(shard.url)
+    try:
+        rows = shelf.rows(shard)
+        with shelf.objects.open(name) as file:
+            check_content(name, file)
+            with tarfile.open(fileobj=file) as tar:
+                clips = [(m.name, m.offset_data, m.size) for m in tar if m.name.endswith(".flac")]
+    except PhoneError as error:
+        return str(error)
+    if shard.sha256 not in shard.url or shard.nsamples != len(clips):
+        return f"{name} is not as its manifest says"
+    if clips != [(f"{row.key}.flac", row.offset, row.size) for row in rows]:
+        return f"{name} is not as its metadata says"
+    return None

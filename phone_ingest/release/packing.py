@@ -1,0 +1,127 @@
+"""Writes clips into reproducible WebDataset shards, each with its Parquet metadata."""
+
+import io
+import math
+import os
+import tarfile
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import BinaryIO
+
+import pyarrow.parquet as pq
+
+from phone_ingest.records import Member, ShardLineage
+from phone_ingest.release.schema import Row, Sample, Shard
+from phone_ingest.release.shelf import Shelf, check_content
+from phone_ingest.store.arrow import to_table
+from phone_ingest.store.catalogue import Table
+from phone_ingest.store.objects import sha256_of
+from phone_ingest.timeline import RATE
+
+TAR_OVERHEAD = 4 * tarfile.BLOCKSIZE  # two headers, the JSON and padding
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A sample, its lineage, and where its FLAC lies now: in a bundle or in an older shard."""
+
+    sample: Sample
+    member: Member
+    holder: str
+    offset: int
+    size: int
+
+
+def kind_of(item: Sample | Shard) -> str:
+    """What all the samples of a shard have in common."""
+    return f"{item.pool}/{item.subset}/{item.split}"
+
+
+@dataclass(frozen=True)
+class Packer:
+    shelf: Shelf
+    lineage: Table[ShardLineage]
+    shard_bytes: int
+
+    def pack(self, pieces: Iterable[Piece]) -> list[Shard]:
+        """Shuffle the pieces together into shards of equal size."""
+        # Keys are keyed hashes, so their order is random, secret and the same at every retry.
+        shuffled = sorted(pieces, key=lambda piece: (kind_of(piece.sample), piece.sample.key))
+        with tempfile.TemporaryFile() as spool:
+            offsets = self._gather(shuffled, spool)
+            written = [
+                (self._write(share, spool, offsets), share)
+                for _, alike in groupby(shuffled, lambda piece: kind_of(piece.sample))
+                for share in self._divide(list(alike))
+            ]
+        self.lineage.put(
+            [ShardLineage(url=shard.url, members=tuple(p.member for p in share)) for shard, share in written]
+        )
+        return [shard for shard, _ in written]
+
+    def unpack(self, shard: Shard) -> list[Piece]:
+        members = {member.key: member for lineage in self.lineage.read([shard.url]) for member in lineage.members}
+        holder, fields = self.shelf.key(shard.url), set(Sample.model_fields)
+        return [
+            Piece(Sample(**row.model_dump(include=fields)), members[row.key], holder, row.offset, row.size)
+            for row in self.shelf.rows(shard)
+        ]
+
+    def _gather(self, pieces: Sequence[Piece], spool: BinaryIO) -> dict[str, int]:
+        """Copy the audio to local disk, with one request for each holder and none for each clip."""
+        by_holder, offsets = defaultdict(list), {}
+        for piece in pieces:
+            by_holder[piece.holder].append(piece)
+        for holder, held in by_holder.items():
+            with self.shelf.objects.open(holder) as file:
+                check_content(holder, file)  # or the damage would get a fresh, valid checksum
+                for piece in held:
+                    offsets[piece.sample.key] = spool.tell()
+                    spool.write(os.pread(file.fileno(), piece.size, piece.offset))
+        spool.flush()
+        return offsets
+
+    def _divide(self, pieces: Sequence[Piece]) -> Iterator[list[Piece]]:
+        total = sum(piece.size + TAR_OVERHEAD for piece in pieces)
+        count, filled = math.ceil(total / self.shard_bytes), 0
+        shares = defaultdict(list)
+        for piece in pieces:
+            shares[filled * count // total].append(piece)
+            filled += piece.size + TAR_OVERHEAD
+        yield from shares.values()
+
+    def _write(self, pieces: Sequence[Piece], spool: BinaryIO, offsets: dict[str, int]) -> Shard:
+        first, placed = pieces[0].sample, []
+        with tempfile.TemporaryFile() as file:
+            with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+                for piece in pieces:
+                    key = piece.sample.key
+                    placed.append((piece, file.tell() + tarfile.BLOCKSIZE))
+                    _append(tar, f"{key}.flac", os.pread(spool.fileno(), piece.size, offsets[key]))
+                    _append(tar, f"{key}.json", piece.sample.model_dump_json().encode())
+            size, sha256 = file.tell(), sha256_of(file)
+            url = f"shards/{kind_of(first)}/{sha256}.tar"
+            self.shelf.objects.write(self.shelf.key(url), file)
+        rows = (Row(**dict(piece.sample), shard=url, offset=offset, size=piece.size) for piece, offset in placed)
+        parquet = io.BytesIO()
+        pq.write_table(to_table(Row, rows), parquet, compression="zstd")
+        return Shard(
+            url=url,
+            nsamples=len(pieces),
+            sha256=sha256,
+            pool=first.pool,
+            subset=first.subset,
+            split=first.split,
+            size=size,
+            seconds=sum(piece.sample.num_samples for piece in pieces) / RATE,
+            metadata=self.shelf.add("metadata", parquet.getvalue(), ".parquet"),
+        )
+
+
+def _append(tar: tarfile.TarFile, name: str, data: bytes) -> None:
+    header = tarfile.TarInfo(name)  # no time and no owner
+    header.size = len(data)
+    tar.addfile(header, io.BytesIO(data))

@@ -1,0 +1,74 @@
+"""What a release says of itself. Readers with none of our code depend on these fields."""
+
+from datetime import datetime
+from typing import Literal
+
+from phone_ingest.records import Pool, Protection, Record
+
+Subset = Literal["transcribed", "untranscribed"]
+Split = Literal["train", "dev", "test"]
+
+
+class Sample(Record):
+    """A sample's `<key>.json`."""
+
+    key: str
+    pool: Pool
+    subset: Subset = "untranscribed"
+    split: Split = "train"
+    num_samples: int
+    recording_id: str
+    speaker_id: str | None
+    source: str
+    style: str | None
+    language: str | None
+    license: str | None
+    protection: Protection
+    text_origin: str | None = None
+    text: str | None = None
+    normalized: str | None = None
+
+
+class Row(Sample):
+    """A sample's row in the Parquet metadata, with the byte range of its FLAC."""
+
+    shard: str
+    offset: int
+    size: int
+
+
+class Shard(Record):
+    url: str
+    nsamples: int
+    sha256: str
+    pool: Pool
+    subset: Subset
+    split: Split
+    size: int
+    seconds: float
+    metadata: str
+
+
+class Manifest(Record):
+    """`latest.json`, and each file in `releases/`. Paths are relative to the area."""
+
+    format: Literal[1] = 1
+    version: int
+    created: datetime
+    revised: datetime | None = None
+    """When audio that lost its right was last taken out."""
+    metadata: tuple[str, ...]
+    shards: tuple[Shard, ...]
+    credits: str
+
+    @property
+    def files(self) -> set[str]:
+        return {self.credits, *self.metadata, *(shard.url for shard in self.shards)}
+
+    @property
+    def hours(self) -> float:
+        return sum(shard.seconds for shard in self.shards) / 3600
+
+    @property
+    def nsamples(self) -> int:
+        return sum(shard.nsamples for shard in self.shards)

@@ -1,0 +1,92 @@
+"""The files of one area, `public/` or `internal/`: its manifests, and what they name."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import ValidationError
+
+from phone_ingest.errors import PhoneError
+from phone_ingest.records import Area
+from phone_ingest.release.schema import Manifest, Row, Shard
+from phone_ingest.store.objects import Missing, Objects, sha256_of
+
+LATEST = "latest.json"
+RETAINED = 8  # the latest release and the seven before it
+_OUR_FOLDERS = ("releases/", "shards/", "metadata/", "credits/")
+
+
+@dataclass(frozen=True)
+class Shelf:
+    objects: Objects
+    area: Area
+
+    def key(self, path: str) -> str:
+        return f"{self.area}/{path}"
+
+    def paths(self) -> set[str]:
+        return {key.removeprefix(self.key("")) for key in self.objects.keys(self.area)}
+
+    def latest(self) -> Manifest | None:
+        try:
+            return self._manifest(LATEST)
+        except Missing:
+            return None
+
+    def retained(self) -> list[Manifest]:
+        """Oldest first. A manifest newer than the latest is from a run that died before it published."""
+        latest = self.latest()
+        if latest is None:
+            return []
+        paths = map(manifest_path, range(max(1, latest.version - RETAINED + 1), latest.version))
+        return [*(self._manifest(path) for path in paths if self.objects.exists(self.key(path))), latest]
+
+    def rows(self, shard: Shard) -> list[Row]:
+        with self.objects.open(self.key(shard.metadata)) as file:
+            check_content(shard.metadata, file)
+            rows = pq.ParquetFile(pa.BufferReader(file.read())).read()
+        return [Row.model_validate(row) for row in rows.to_pylist()]
+
+    def add(self, folder: str, data: bytes, suffix: str) -> str:
+        """Write a file named by its content, and return its path."""
+        path = content_path(folder, data, suffix)
+        self.objects.write(self.key(path), data)
+        return path
+
+    def save(self, manifest: Manifest, *, as_latest: bool) -> None:
+        for path in (manifest_path(manifest.version), *([LATEST] if as_latest else [])):
+            self.objects.write(self.key(path), manifest.model_dump_json(indent=1).encode())
+
+    def sweep(self, retained: Sequence[Manifest]) -> None:
+        """Remove our files that these releases do not list. Manifests go first, so none names a lost file."""
+        unlisted = self.paths() - listed_paths(retained)
+        for folder in _OUR_FOLDERS:
+            self.objects.delete(self.key(path) for path in unlisted if path.startswith(folder))
+
+    def _manifest(self, path: str) -> Manifest:
+        try:
+            return Manifest.model_validate_json(self.objects.read(self.key(path)))
+        except ValidationError as error:
+            raise PhoneError(f"{self.key(path)} is not a manifest: {error.errors()[0]['msg']}") from error
+
+
+def manifest_path(version: int) -> str:
+    return f"releases/{version:06d}.json"
+
+
+def content_path(folder: str, data: bytes, suffix: str) -> str:
+    return f"{folder}/{hashlib.sha256(data).hexdigest()}{suffix}"
+
+
+def listed_paths(manifests: Sequence[Manifest]) -> set[str]:
+    return {path for manifest in manifests for path in (LATEST, manifest_path(manifest.version), *manifest.files)}
+
+
+def check_content(name: str, file: BinaryIO) -> None:
+    """Shards, metadata, credits and bundles are all named by their SHA-256."""
+    if sha256_of(file) != PurePosixPath(name).stem:
+        raise PhoneError(f"{name} is damaged: its checksum is wrong")

@@ -1,0 +1,1 @@
+"""What may be published, where, and with what credit."""

@@ -1,0 +1,1 @@
+"""Finding speech and speakers, and cutting clips."""

@@ -1,0 +1,44 @@
+"""Arrow tables from typed records, so that each schema is written once: as its class."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import pyarrow as pa
+
+from phone_ingest.records import Record
+
+_SCALARS = {
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    str: pa.string(),
+    datetime: pa.timestamp("us", "UTC"),
+    date: pa.date32(),
+}
+
+
+@cache
+def schema_of(kind: type[Record]) -> pa.Schema:
+    return pa.schema(_arrow_type(kind))
+
+
+def to_table(kind: type[Record], records: Iterable[Record]) -> pa.Table:
+    return pa.Table.from_pylist([record.model_dump() for record in records], schema_of(kind))
+
+
+def _arrow_type(hint: Any) -> pa.DataType:
+    origin, arguments = get_origin(hint), [argument for argument in get_args(hint) if argument is not NoneType]
+    if origin in (Union, UnionType):
+        return _arrow_type(*arguments)
+    if origin is Literal:
+        return _arrow_type(type(arguments[0]))
+    if origin is tuple:
+        return pa.list_(_arrow_type(arguments[0]))
+    if issubclass(hint, Record):
+        return pa.struct({name: _arrow_type(field.annotation) for name, field in hint.model_fields.items()})
+    if issubclass(hint, tuple):
+        return pa.struct({name: _arrow_type(field) for name, field in get_type_hints(hint).items()})
+    return next(arrow for python, arrow in _SCALARS.items() if issubclass(hint, python))

@@ -1,0 +1,82 @@
+"""The catalogue: Delta Lake tables of typed records. Anyone reads; only the holder of the lock writes."""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import pyarrow as pa
+from deltalake import DeltaTable, write_deltalake
+from deltalake.exceptions import DeltaError, TableNotFoundError
+
+from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.records import Analysis, Record, Recording, ShardLineage
+from phone_ingest.store.arrow import schema_of, to_table
+from phone_ingest.store.objects import Objects
+
+R = TypeVar("R", bound=Record)
+View = TypeVar("View", bound=Record)
+
+# The log outlives the rows, and its column statistics would quote their names and paths.
+_NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
+
+
+@dataclass(frozen=True)
+class Table(Generic[R]):
+    objects: Objects
+    name: str
+    kind: type[R]
+    key: str
+
+    def put(self, records: Sequence[R]) -> None:
+        """Add the records in one commit, each replacing the one with its key."""
+        if not records:
+            return
+        rows = to_table(self.kind, {getattr(record, self.key): record for record in records}.values())
+        with self._opened() as table:
+            if table is None:
+                write_deltalake(self._uri, rows, storage_options=self._options, configuration=_NO_STATISTICS)
+            else:
+                merge = table.merge(rows, f"old.{self.key} = new.{self.key}", "new", "old")
+                merge.when_matched_update_all().when_not_matched_insert_all().execute()
+
+    def read(self, keys: Collection[str] | None = None) -> list[R]:
+        return self.read_as(self.kind, keys)
+
+    def read_as(self, view: type[View], keys: Collection[str] | None = None) -> list[View]:
+        """Only the columns that `view` has."""
+        rows = self.arrow(list(view.model_fields), keys)
+        return [view.model_validate(row) for batch in rows.to_batches(1_000) for row in batch.to_pylist()]
+
+    def arrow(self, columns: list[str], keys: Collection[str] | None = None) -> pa.Table:
+        with self._opened() as table:
+            if table is None or (keys is not None and not keys):
+                return schema_of(self.kind).empty_table().select(columns)
+            quoted = ", ".join("'" + key.replace("'", "''") + "'" for key in keys or ())
+            return pa.table(table.scan(columns, f"{self.key} IN ({quoted})" if keys else None))
+
+    @property
+    def _uri(self) -> str:
+        return f"{self.objects.url}/private/catalogue/{self.name}"
+
+    @property
+    def _options(self) -> dict[str, str]:
+        return self.objects.delta_options()
+
+    @contextmanager
+    def _opened(self) -> Iterator[DeltaTable | None]:
+        try:
+            try:
+                table = DeltaTable(self._uri, storage_options=self._options)
+            except TableNotFoundError:
+                table = None
+            yield table
+        except DeltaError as error:
+            raise PhoneError(f"{self._uri}: {one_line(error)}") from error
+
+
+class Catalogue:
+    def __init__(self, objects: Objects) -> None:
+        self.recordings = Table(objects, "recordings", Recording, "id")
+        self.analyses = Table(objects, "analyses", Analysis, "content")
+        self.shards = Table(objects, "shards", ShardLineage, "url")

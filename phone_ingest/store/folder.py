@@ -1,0 +1,96 @@
+"""Objects as files in a local folder."""
+
+import fcntl
+import logging
+import os
+import shutil
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from phone_ingest.store.objects import ConfirmLock, Missing
+
+ABANDONED_AFTER_S = 3600
+
+log = logging.getLogger(__name__)
+
+
+class FolderObjects:
+    def __init__(self, folder: str) -> None:
+        self._root = Path(folder).expanduser().resolve()
+        self._private = self._root / "private"
+        # Not beside their targets, so that a crash leaves nothing half-written in public/.
+        self._partial = self._private / "partial"
+        self.url = str(self._root)
+
+    def read(self, key: str) -> bytes:
+        with self.open(key) as file:
+            return file.read()
+
+    def open(self, key: str) -> BinaryIO:
+        try:
+            return (self._root / key).open("rb")
+        except FileNotFoundError:
+            raise Missing(f"{self.url}/{key}") from None
+
+    def exists(self, key: str) -> bool:
+        return (self._root / key).is_file()
+
+    def write(self, key: str, data: bytes | BinaryIO) -> None:
+        with self._staged(key, data) as staged:
+            staged.replace(self._root / key)
+
+    def create(self, key: str, data: bytes) -> bool:
+        with suppress(FileExistsError), self._staged(key, data) as staged:
+            (self._root / key).hardlink_to(staged)
+            return True
+        return False
+
+    def keys(self, folder: str) -> Iterator[str]:
+        return (path.relative_to(self._root).as_posix() for path in (self._root / folder).rglob("*") if path.is_file())
+
+    def delete(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            (self._root / key).unlink(missing_ok=True)
+
+    @contextmanager
+    def lock(self) -> Iterator[ConfirmLock]:
+        with (self._private / "lock").open("w") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                log.info("Waiting for another run to finish with the store")
+                fcntl.flock(file, fcntl.LOCK_EX)
+            self._remove_abandoned()
+            yield lambda: None  # the kernel's lock cannot be lost
+
+    def delta_options(self) -> dict[str, str]:
+        return {}
+
+    @contextmanager
+    def _staged(self, key: str, data: bytes | BinaryIO) -> Iterator[Path]:
+        self._private.mkdir(0o700, parents=True, exist_ok=True)
+        for folder in (self._partial, (self._root / key).parent):
+            folder.mkdir(parents=True, exist_ok=True)
+        staged = self._partial / uuid.uuid4().hex
+        try:
+            with staged.open("wb") as file:
+                if isinstance(data, bytes):
+                    file.write(data)
+                else:
+                    data.seek(0)
+                    shutil.copyfileobj(data, file, 2**20)
+                file.flush()
+                os.fsync(file.fileno())
+            yield staged
+        finally:
+            staged.unlink(missing_ok=True)
+
+    def _remove_abandoned(self) -> None:
+        for path in self._partial.glob("*"):
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < time.time() - ABANDONED_AFTER_S:
+                    path.unlink()

@@ -1,0 +1,20 @@
+"""The names of the private objects. Workers write under these, and need nothing else of the store."""
+
+MARKER = "private/store.json"
+SECRET = "private/secret.key"
+
+
+def original(content: str) -> str:
+    return f"private/originals/{content}"
+
+
+def result(content: str, recipe: str) -> str:
+    return f"private/results/{content}/{recipe}.json"
+
+
+def bundle(content: str, sha256: str) -> str:
+    return f"private/results/{content}/{sha256}.flacs"
+
+
+def voiceprints(content: str) -> str:
+    return f"private/voiceprints/{content}.npz"
