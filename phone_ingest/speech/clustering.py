@@ -40,6 +40,14 @@ class Prints:
     def __add__(self, other: "Prints") -> "Prints":
         return Prints(np.concatenate([self.sums, other.sums]), np.concatenate([self.seconds, other.seconds]))
 
+    def replacing(self, rows: list[int], others: "Prints") -> "Prints":
+        """With `others` in these rows. Several for one row are pooled."""
+        sums, seconds = self.sums.copy(), self.seconds.copy()
+        sums[rows], seconds[rows] = 0, 0
+        np.add.at(sums, rows, others.sums)
+        np.add.at(seconds, rows, others.seconds)
+        return Prints(sums, seconds)
+
     @property
     def directions(self) -> Floats:
         return _unit(self.sums)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -28,8 +29,8 @@ class Diarizer:
         voiceprints = self.networks.voiceprints
         heard = self._listen(pcm, HOP if voiceprints else CAUTIOUS_HOP, share=0.55 if voiceprints else 1)
         if not voiceprints:
-            return speakers.without_voiceprints(heard.phrases(), heard.suspected_second_voices())
-        return speakers.with_voiceprints(heard.phrases(), lambda spans: self._embed(voiceprints, pcm, spans))
+            return speakers.without_voiceprints(heard.phrases(), heard.faint_speech() + heard.suspected_second_voices())
+        return speakers.with_voiceprints(heard.phrases(), heard.faint_speech(), partial(self._embed, voiceprints, pcm))
 
     def _listen(self, pcm: Pcm, hop: int, share: float) -> activity.Activity:
         starts = activity.window_starts(pcm.num_samples, hop)

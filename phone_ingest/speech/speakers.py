@@ -1,7 +1,7 @@
 """Gives phrases their speakers, with as few voiceprints as will do.
 
 Segmentation already says, for most gaps, that the same voice goes on. A chain of such phrases is
-probed at its ends and every few seconds, and more closely only where the probes disagree.
+probed at its ends and every few seconds, and more closely only where the answer is not clear.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,13 +17,15 @@ from phone_ingest.timeline import Span, samples
 
 Embed = Callable[[Sequence[Span]], Prints]
 
-PROBE, EDGE_PROBE, SHORTEST_PROBE = samples(1.25), samples(0.75), samples(0.5)
+SHORTEST_PROBE, EDGE_PROBE, PROBE, LONGEST_PROBE = samples(0.5), samples(0.75), samples(1.25), samples(2)
 PROBE_STEP = samples(0.25)  # probes come in few lengths, so that they can be batched
 PROBE_SPACING = samples(6)
+WELL_KNOWN_SECONDS = 5  # of probes, below which a speaker's phrases are heard in full
 TRUSTED_LINK = 0.95
 CERTAIN_LINK = 0.99  # for when no voiceprint will check it
 UNSEEN_CHANGE_LINK = 0.5
-EDGE_MARGIN = 0.25  # of likeness, to a phrase's own speaker over its neighbour's
+PLAIN_PAUSE = samples(0.7)  # long enough to be where a change happened
+EDGE_MARGIN = 0.2  # of likeness, to a phrase's own speaker over its neighbour's
 UNKNOWN = -1
 
 
@@ -43,32 +45,24 @@ def without_voiceprints(phrases: Sequence[Phrase], doubts: list[Span]) -> Diariz
     return Diarization(_turns(phrases, voices.tolist()), doubts)
 
 
-def with_voiceprints(phrases: Sequence[Phrase], embed: Embed) -> Diarization:
+def with_voiceprints(phrases: Sequence[Phrase], doubts: list[Span], embed: Embed) -> Diarization:
     breaks = [index for index, phrase in enumerate(phrases) if phrase.link < TRUSTED_LINK]
     chains = [range(*pair) for pair in pairwise([*breaks, len(phrases)])]
     probed = [index for chain in chains for index in _spaced(phrases, chain)]
     if not probed:
-        return without_voiceprints(phrases, [])
+        return without_voiceprints(phrases, doubts)
 
-    prints = embed([_probe(phrases[index]) for index in probed])
-    speakers = find_speakers(prints)
+    prints, speakers = _meet_speakers([phrases[index].solo for index in probed], embed)
     voices = np.full(len(phrases), UNKNOWN)
     voices[probed] = speakers.nearest_to(prints)
     if between := [index for chain in chains for index in _between_voices(phrases, chain, voices)]:
-        voices[between] = speakers.nearest_to(embed([_probe(phrases[index]) for index in between]))
-
-    guessed = _inherit(phrases, chains, voices)
+        voices[between] = speakers.nearest_to(embed([_middle(phrases[index].solo, PROBE) for index in between]))
+    guessed = _inherit(phrases, voices)
     blurred = _around_unseen_changes(phrases, voices, speakers, embed)
-    doubts = [phrases[index].span for index in sorted({*guessed, *blurred})]
-    heard = np.array(list(dict.fromkeys(voices.tolist())))
-    numbers = {voice: number for number, voice in enumerate(heard.tolist())}
-    return Diarization(_turns(phrases, [numbers[voice] for voice in voices.tolist()]), doubts, speakers[heard])
 
-
-def _probe(phrase: Phrase) -> Span:
-    length = min(PROBE, phrase.solo.length // PROBE_STEP * PROBE_STEP)
-    start = phrase.solo.start + (phrase.solo.length - length) // 2
-    return Span(start, start + length)
+    numbers = {voice: number for number, voice in enumerate(dict.fromkeys(voices.tolist()))}
+    turns = _turns(phrases, [numbers[voice] for voice in voices.tolist()])
+    return Diarization(turns, [*doubts, *guessed, *blurred], speakers[np.array(list(numbers))])
 
 
 def _long_enough(phrases: Sequence[Phrase], indices: Iterable[int]) -> list[int]:
@@ -84,21 +78,48 @@ def _spaced(phrases: Sequence[Phrase], chain: range) -> list[int]:
     return chosen
 
 
+def _middle(span: Span, longest: int) -> Span:
+    length = min(longest, span.length // PROBE_STEP * PROBE_STEP)
+    start = span.start + (span.length - length) // 2
+    return Span(start, start + length)
+
+
+def _meet_speakers(solos: Sequence[Span], embed: Embed) -> tuple[Prints, Prints]:
+    """A print for each stretch, and one for each speaker."""
+    prints = embed([_middle(solo, PROBE) for solo in solos])
+    speakers = find_speakers(prints)
+    # Someone who is barely heard may be a known speaker's bad print, so listen for longer.
+    barely_heard = np.flatnonzero(speakers.seconds[speakers.nearest_to(prints)] < WELL_KNOWN_SECONDS)
+    again = [(row, part) for row in barely_heard.tolist() for part in _longer_probes(solos[row])]
+    if not again:
+        return prints, speakers
+    prints = prints.replacing([row for row, _ in again], embed([part for _, part in again]))
+    return prints, find_speakers(prints)
+
+
+def _longer_probes(solo: Span) -> list[Span]:
+    if solo.length < PROBE + PROBE_STEP:
+        return []
+    middle = (solo.start + solo.end) // 2
+    parts = [solo] if solo.length < LONGEST_PROBE + PROBE_STEP else [Span(solo.start, middle), Span(middle, solo.end)]
+    return [_middle(part, LONGEST_PROBE) for part in parts]
+
+
 def _between_voices(phrases: Sequence[Phrase], chain: range, voices: np.ndarray) -> list[int]:
     known = (index for index in chain if voices[index] != UNKNOWN)
     gaps = (range(left + 1, right) for left, right in pairwise(known) if voices[left] != voices[right])
     return [index for gap in gaps for index in _long_enough(phrases, gap)]
 
 
-def _inherit(phrases: Sequence[Phrase], chains: list[range], voices: np.ndarray) -> list[int]:
+def _inherit(phrases: Sequence[Phrase], voices: np.ndarray) -> list[Span]:
     """Give each phrase without a probe a neighbour's voice. Returns those for which it is a guess."""
-    chain_of = np.repeat(np.arange(len(chains)), [len(chain) for chain in chains])
+    family = np.cumsum([0, *(not _goes_on(before, after) for before, after in pairwise(phrases))])
     known, guessed = np.flatnonzero(voices != UNKNOWN), []
     for index in np.flatnonzero(voices == UNKNOWN).tolist():
         phrase, at = phrases[index], int(np.searchsorted(known, index))
         *_, nearest = min(
             (
-                chain_of[other] != chain_of[index],
+                family[other] != family[index],
                 phrases[other].lane != phrase.lane,
                 max(phrases[other].span.start - phrase.span.end, phrase.span.start - phrases[other].span.end),
                 other,
@@ -106,27 +127,32 @@ def _inherit(phrases: Sequence[Phrase], chains: list[range], voices: np.ndarray)
             for other in known[max(0, at - 4) : at + 4].tolist()
         )
         voices[index] = voices[nearest]
-        linked = {voices[other] for other in known[max(0, at - 1) : at + 1] if chain_of[other] == chain_of[index]}
-        if len(linked) != 1:
-            guessed.append(index)
+        if len({voices[other] for other in known[max(0, at - 1) : at + 1] if family[other] == family[index]}) != 1:
+            guessed.append(phrase.span)
     return guessed
 
 
-def _around_unseen_changes(phrases: Sequence[Phrase], voices: np.ndarray, speakers: Prints, embed: Embed) -> list[int]:
+def _goes_on(before: Phrase, after: Phrase) -> bool:
+    unbroken = before.span.end == after.span.start and (before.lane == after.lane or before.is_torn or after.is_torn)
+    return unbroken or after.link >= TRUSTED_LINK
+
+
+def _around_unseen_changes(phrases: Sequence[Phrase], voices: np.ndarray, speakers: Prints, embed: Embed) -> list[Span]:
     """Where voiceprints find a change that segmentation missed, it may lie inside either phrase."""
-    edges = []
+    edges = []  # a probe, the phrase whose edge it is, and the neighbour on that side
     for index, (before, after) in enumerate(pairwise(phrases)):
-        if voices[index] != voices[index + 1] and after.link >= UNSEEN_CHANGE_LINK:
+        unseen = after.link >= UNSEEN_CHANGE_LINK and after.span.start - before.span.end < PLAIN_PAUSE
+        if unseen and voices[index] != voices[index + 1]:
             if before.solo.length >= EDGE_PROBE:
-                edges.append((index, index + 1, Span(before.solo.end - EDGE_PROBE, before.solo.end)))
+                edges.append((Span(before.solo.end - EDGE_PROBE, before.solo.end), index, index + 1))
             if after.solo.length >= EDGE_PROBE:
-                edges.append((index + 1, index, Span(after.solo.start, after.solo.start + EDGE_PROBE)))
+                edges.append((Span(after.solo.start, after.solo.start + EDGE_PROBE), index + 1, index))
     if not edges:
         return []
-    likeness = embed([span for *_, span in edges]).likeness(speakers)
+    likeness = embed([probe for probe, _, _ in edges]).likeness(speakers)
     return [
-        own
-        for (own, other, _), row in zip(edges, likeness, strict=True)
+        Span(max(phrases[own].span.start, probe.start - EDGE_PROBE), min(phrases[own].span.end, probe.end + EDGE_PROBE))
+        for (probe, own, other), row in zip(edges, likeness, strict=True)
         if row[voices[own]] - row[voices[other]] < EDGE_MARGIN
     ]
 
