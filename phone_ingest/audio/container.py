@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fractions import Fraction
-from typing import BinaryIO
+from types import SimpleNamespace
+from typing import Any, BinaryIO
 
 import av
 from av.container import InputContainer
@@ -80,8 +80,10 @@ def open_audio(file: BinaryIO) -> Iterator[tuple[InputContainer, av.AudioStream]
     outgrown = head.startswith(b"RIFF") and size > stated_size + 2**20
     options = {"format_whitelist": FORMATS, "ignore_length": str(int(outgrown))}
     file.seek(0)
+    # Given a way to seek, FFmpeg would search all the audio past the stated end for tags.
+    source: Any = SimpleNamespace(read=file.read) if outgrown else file
     try:
-        container = av.open(file, "r", container_options=options, metadata_errors="ignore")
+        container = av.open(source, "r", container_options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
         if head[4:8] == b"ftyp":
             raise Unusable(Reason.TRUNCATED, "it is cut short: the MP4 index is missing") from error
@@ -98,8 +100,8 @@ def open_audio(file: BinaryIO) -> Iterator[tuple[InputContainer, av.AudioStream]
 
 def _stated_seconds(container: InputContainer, stream: av.AudioStream) -> float | None:
     """The length of the audio alone: a video may outlast its sound."""
-    if stream.duration:
-        return float(stream.duration * (stream.time_base or Fraction(0)))
+    if not container.format.name.startswith("matroska"):
+        return float(stream.duration * stream.time_base) if stream.duration and stream.time_base else None
     if clock := re.fullmatch(r"(\d+):(\d+):(\d+\.\d+)", stream.metadata.get("DURATION", "")):
         return int(clock[1]) * 3600 + int(clock[2]) * 60 + float(clock[3])
     return container.duration / av.time_base if container.duration and len(container.streams) == 1 else None

@@ -6,12 +6,17 @@ import sys
 
 
 def main() -> None:
+    from typer import TyperException
+
     from phone_ingest.cli.app import app
 
     logging.basicConfig(format="%(message)s", handlers=[_ToCurrentStderr()])
     logging.getLogger("phone_ingest").setLevel(logging.DEBUG if os.environ.get("PHONE_INGEST_DEBUG") else logging.INFO)
     try:
-        app(prog_name="phone-ingest")
+        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="phone-ingest", standalone_mode=False))
+    except TyperException as error:
+        print("phone-ingest:", *error.format_message().split(), "(see --help)", file=sys.stderr)
+        sys.exit(2)
     except Exception as error:
         from phone_ingest.errors import PhoneError, one_line
 

@@ -6,7 +6,6 @@ from phone_ingest.cli import inspect, make
 
 app = Typer(
     help="Builds Phoné, an open corpus of spoken Italian. Start with: phone-ingest demo",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

@@ -8,7 +8,7 @@ from phone_ingest.pipeline.release import has_lost_its_right
 from phone_ingest.pipeline.standing import standings
 from phone_ingest.records import Area
 from phone_ingest.release import integrity
-from phone_ingest.release.lineage import fragments, placements
+from phone_ingest.release.lineage import fragments, placements, untraced
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.store.store import Store
 
@@ -30,8 +30,7 @@ def _problems(store: Store, shelf: Shelf, threads: int) -> Iterator[str]:
     yield from integrity.problems(shelf, manifests, threads)
 
     placed = placements(store.catalogue, manifests)
-    untraced = {shard.url for m in manifests for shard in m.shards} - {url for p in placed for url in p.urls}
-    yield from (f"{shelf.key(url)} has no lineage in the catalogue" for url in sorted(untraced))
+    yield from (f"{shelf.key(url)} has no lineage in the catalogue" for url in untraced(manifests, placed))
     by_id = {standing.recording.id: standing for standing in standings(store)}
     for placement in placed:
         standing = by_id.get(placement.recording)

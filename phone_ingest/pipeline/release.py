@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.samples import pieces_of
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.records import Area, Pool, now
-from phone_ingest.release.lineage import Placement, placements
+from phone_ingest.release.lineage import Placement, placements, untraced
 from phone_ingest.release.packing import Packer, kind_of
 from phone_ingest.release.schema import Manifest, Shard
 from phone_ingest.release.shelf import RETAINED, Shelf, content_path
@@ -61,6 +62,12 @@ class _Publisher:
     def _purged(self, history: list[Manifest]) -> list[Manifest]:
         """Revise every retained release that holds audio with no right to be there."""
         placed = placements(self._store.catalogue, history)
+        analysed = {id for id, standing in self._by_id.items() if standing.outcome}
+        if untraced(history, placed) or not analysed.issuperset(p.recording for p in placed):
+            # Going on would take the unknown audio out, or pack it a second time.
+            raise PhoneError(
+                f"{self._shelf.area}/ holds clips that the catalogue does not know: restore private/catalogue"
+            )
         revoked = [p for p in placed if has_lost_its_right(p, self._by_id.get(p.recording))]
         for index, manifest in enumerate(history):
             shards = self._without(revoked, manifest.shards)

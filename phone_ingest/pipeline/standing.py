@@ -55,10 +55,7 @@ def standings(store: Store) -> list[Standing]:
     for recording in sorted(store.catalogue.recordings.read(), key=_arrival):
         copies[recording.content or recording.id].append(recording)
     found = [standing for content, group in copies.items() for standing in _among(group, outcomes.get(content))]
-    found.sort(key=lambda standing: _arrival(standing.recording))
-    # A broken file that has been replaced is no longer news.
-    newest = {standing.recording.origin: standing for standing in found}
-    return [s for s in found if s is newest[s.recording.origin] or not _is_broken(s)]
+    return sorted(found, key=lambda standing: _arrival(standing.recording))
 
 
 def _among(copies: Sequence[Recording], outcome: Outcome | None) -> Iterator[Standing]:
@@ -80,8 +77,3 @@ def _restrictiveness(recording: Recording) -> int:
 
 def _arrival(recording: Recording) -> tuple[object, ...]:
     return recording.added_at, recording.origin
-
-
-def _is_broken(standing: Standing) -> bool:
-    outcome = standing.outcome
-    return bool(standing.recording.fault or (outcome and outcome.fault and not outcome.has_failed))

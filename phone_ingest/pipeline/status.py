@@ -56,7 +56,8 @@ def status(store: Store, only: Collection[str] | None = None) -> Status:
     shelves = {area: Shelf(store.objects, area) for area in Area}
     latest = {area: manifest for area, shelf in shelves.items() if (manifest := shelf.latest())}
     packed = {placement.edition for placement in placements(store.catalogue, latest.values())}
-    counted = [standing for standing in standings(store) if only is None or standing.recording.id in only]
+    everything = standings(store)
+    counted = [s for s in everything if s.recording.id in only] if only is not None else _without_mended(everything)
 
     states: Counter[State] = Counter()
     lost: Counter[Reason] = Counter()
@@ -96,6 +97,17 @@ def status(store: Store, only: Collection[str] | None = None) -> Status:
             for area, manifest in latest.items()
         },
     )
+
+
+def _without_mended(everything: list[Standing]) -> list[Standing]:
+    """A broken file that has since been replaced is no longer news."""
+    newest = {standing.recording.origin: standing for standing in everything}
+    return [
+        standing
+        for standing in everything
+        if standing is newest[standing.recording.origin]
+        or not (standing.recording.fault or (standing.outcome and standing.outcome.fault))
+    ]
 
 
 def _length(standing: Standing) -> int:

@@ -27,6 +27,12 @@ def placements(catalogue: Catalogue, manifests: Iterable[Manifest]) -> list[Plac
         return [Placement(*row) for row in database.sql(query).fetchall()]
 
 
+def untraced(manifests: Iterable[Manifest], placed: Iterable[Placement]) -> list[str]:
+    """The shards of which the catalogue knows nothing."""
+    traced = {url for placement in placed for url in placement.urls}
+    return sorted({shard.url for manifest in manifests for shard in manifest.shards} - traced)
+
+
 def fragments(catalogue: Catalogue, manifests: Iterable[Manifest]) -> pa.Table:
     """A row for each fragment: `key`, `origin`, `start_s` and `end_s`."""
     query = f"""

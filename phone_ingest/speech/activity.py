@@ -74,7 +74,9 @@ class Activity:
 
     def phrases(self) -> list[Phrase]:
         """In order of their start."""
-        found = sorted((frames, lane) for lane, active in enumerate(self._active()) for frames in self._breath_groups(lane, active))
+        found = sorted(
+            (frames, lane) for lane, active in enumerate(self._active()) for frames in self._breath_groups(lane, active)
+        )
         phrases = []
         for (before, lane_before), (frames, lane) in pairwise([(Span(0, 0), -1), *found]):
             within = slice(*frames)
@@ -101,7 +103,9 @@ class Activity:
         """Count the voices first: the network may be sure of speech, and waver between lanes."""
         voices = (self._speech > ACTIVE).astype(np.int8) + (self._overlap > ACTIVE)
         kernel = np.hanning(SMOOTHING).astype(np.float32)
-        steady = np.stack([np.convolve(np.pad(lane, SMOOTHING), kernel, "same")[SMOOTHING:-SMOOTHING] for lane in self._lanes.T])
+        steady = np.stack(
+            [np.convolve(np.pad(lane, SMOOTHING), kernel, "same")[SMOOTHING:-SMOOTHING] for lane in self._lanes.T]
+        )
         return ((steady > lane).sum(0, np.int8) < voices for lane in steady)
 
     def _breath_groups(self, lane: int, active: Flags) -> Iterator[Span]:

@@ -24,6 +24,7 @@ WELL_KNOWN_SECONDS = 5  # of probes, below which a speaker's phrases are heard i
 TRUSTED_LINK = 0.95
 CERTAIN_LINK = 0.99  # for when no voiceprint will check it
 UNSEEN_CHANGE_LINK = 0.5
+TURN_PAUSE = samples(0.3)
 PLAIN_PAUSE = samples(0.7)  # long enough to be where a change happened
 EDGE_MARGIN = 0.2  # of likeness, to a phrase's own speaker over its neighbour's
 UNKNOWN = -1
@@ -55,7 +56,7 @@ def with_voiceprints(phrases: Sequence[Phrase], doubts: list[Span], embed: Embed
     prints, speakers = _meet_speakers([phrases[index].solo for index in probed], embed)
     voices = np.full(len(phrases), UNKNOWN)
     voices[probed] = speakers.nearest_to(prints)
-    if between := [index for chain in chains for index in _between_voices(phrases, chain, voices)]:
+    if between := _worth_a_probe_after_all(phrases, voices):
         voices[between] = speakers.nearest_to(embed([_middle(phrases[index].solo, PROBE) for index in between]))
     guessed = _inherit(phrases, voices)
     blurred = _around_unseen_changes(phrases, voices, speakers, embed)
@@ -105,10 +106,16 @@ def _longer_probes(solo: Span) -> list[Span]:
     return [_middle(part, LONGEST_PROBE) for part in parts]
 
 
-def _between_voices(phrases: Sequence[Phrase], chain: range, voices: np.ndarray) -> list[int]:
-    known = (index for index in chain if voices[index] != UNKNOWN)
-    gaps = (range(left + 1, right) for left, right in pairwise(known) if voices[left] != voices[right])
-    return [index for gap in gaps for index in _long_enough(phrases, gap)]
+def _worth_a_probe_after_all(phrases: Sequence[Phrase], voices: np.ndarray) -> list[int]:
+    """Skipped phrases between two voices, and in a conversation those that could be a turn of their own."""
+    known, worth = np.flatnonzero(voices != UNKNOWN), []
+    for index in _long_enough(phrases, np.flatnonzero(voices == UNKNOWN).tolist()):
+        at, (before, phrase) = int(np.searchsorted(known, index)), phrases[index - 1 : index + 1]
+        could_be_a_turn = phrase.span.start - before.span.end >= TURN_PAUSE and phrase.solo.length >= LONGEST_PROBE
+        reach = 4 if could_be_a_turn else 1
+        if len(set(voices[known[max(0, at - reach) : at + reach]])) > 1:
+            worth.append(index)
+    return worth
 
 
 def _inherit(phrases: Sequence[Phrase], voices: np.ndarray) -> list[Span]:

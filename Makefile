@@ -1,0 +1,49 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+ifneq ($(wildcard .models),)
+export PHONE_INGEST_MODELS ?= $(CURDIR)/.models
+endif
+
+.PHONY: demo test lint models bench constraints
+
+demo: .venv/base.installed
+	$(BIN)/phone-ingest demo
+
+test: models
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+models: .models/exported
+
+# AUDIO is a folder of recordings. Those with a same-stem .rttm are also scored.
+bench: models
+	PHONE_INGEST_MODELS=$(CURDIR)/.models $(BIN)/python benchmarks/diarization.py $(AUDIO)
+
+constraints: .venv/dev.installed
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+.venv/base.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv"
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv, with PyTorch: about 7 GB"
+	$(INSTALL) --editable '.[dev]'
+	@touch $@ .venv/base.installed
+
+.models/exported: tools/export_test_models.py | .venv/dev.installed
+	$(BIN)/python tools/export_test_models.py .models
+	@touch $@

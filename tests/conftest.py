@@ -1,0 +1,114 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from pathlib import Path
+
+import boto3
+import pytest
+from botocore.config import Config
+from botocore.exceptions import BotoCoreError, ClientError
+from hypothesis import settings as hypothesis_settings
+
+from phone_ingest.pipeline.build import build as build_store
+from phone_ingest.records import Description, Rights
+from phone_ingest.settings import Settings
+from phone_ingest.speech.engine import prepare_engine
+
+hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis_settings.load_profile("seeded")
+
+ROOT = Path(__file__).parents[1]
+PROGRAM = Path(sys.executable).with_name("phone-ingest")
+os.environ.setdefault("PHONE_INGEST_MODELS", str(ROOT / ".models"))
+# No test may reach a real account, whatever the developer has set up.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ |= {
+    "AWS_ENDPOINT_URL": "http://127.0.0.1:9",
+    "AWS_ACCESS_KEY_ID": "tests",
+    "AWS_SECRET_ACCESS_KEY": "tests-secret",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+
+
+@pytest.fixture(scope="session")
+def engine():
+    ready = prepare_engine(Settings(device="cpu"))
+    assert ready.voiceprint_model, "run `make models`"
+    return ready
+
+
+@pytest.fixture
+def build(tmp_path):
+    """Builds into `tmp_path/store`, by default with an open licence."""
+
+    def run(path, *, store=tmp_path / "store", settings=None, description=None, **rights):
+        rights = Rights(**{"license": "CC-BY-4.0", "creator": "The test suite"} | rights)
+        return build_store(path, str(store), rights, description or Description(), settings or Settings(device="cpu"))
+
+    return run
+
+
+@pytest.fixture
+def phone(tmp_path):
+    """Runs the installed program in `tmp_path`."""
+
+    def run(*arguments, **environment):
+        command = [PROGRAM, *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=os.environ | environment)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    if not shutil.which("weed"):
+        (pytest.fail if os.environ.get("REQUIRE_SERVICES") else pytest.skip)("SeaweedFS (`weed`) is not on PATH")
+    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(8)]
+    ports = [listener.getsockname()[1] for listener in listeners]
+    for listener in listeners:
+        listener.close()
+    names = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
+    folder = tmp_path_factory.mktemp("seaweedfs")
+    command = [
+        *["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port.iceberg=0"],
+        *["-master.peers=none", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=100"],
+        *(f"{name}={port}" for name, port in zip(names, ports, strict=True)),
+    ]
+    endpoint = f"http://127.0.0.1:{ports[0]}"
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            _wait_for_bucket(endpoint)
+            yield endpoint
+        finally:
+            server.kill()
+
+
+def _wait_for_bucket(endpoint):
+    client = boto3.client("s3", endpoint_url=endpoint, config=Config(retries={"max_attempts": 0}))
+    for _ in range(300):
+        try:
+            if not client.list_buckets()["Buckets"]:
+                client.create_bucket(Bucket="corpus")
+            client.put_object(Bucket="corpus", Key="ready", Body=b"yes")
+        except (BotoCoreError, ClientError):
+            time.sleep(0.2)
+        else:
+            return
+    pytest.fail("SeaweedFS did not start")
+
+
+@pytest.fixture
+def s3_url(s3_server, monkeypatch):
+    monkeypatch.setenv("AWS_ENDPOINT_URL", s3_server)
+    return f"s3://corpus/{uuid.uuid4().hex}/phone"
+
+
+@pytest.fixture(params=["folder", "s3"])
+def store_url(request, tmp_path):
+    return request.getfixturevalue("s3_url") if request.param == "s3" else str(tmp_path / "l'archivio 100% #1 è qui")
