@@ -11,6 +11,18 @@ class ModelUnavailable(PhoneError):
     """A model is neither in the models folder nor to be had from the hub."""
 
 
+class Transient(PhoneError):
+    """May pass: it is retried, and then left for the next run."""
+
+
+class Paused(PhoneError):
+    """A service wants us gone for a while. Its source stops, and loses nothing."""
+
+    def __init__(self, message: str, seconds: float = 3600) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
 class Unusable(PhoneError):
     """Terminal for one recording: it is recorded, never retried, and the rest goes on."""
 

@@ -1,11 +1,15 @@
 """The typed records that the stages hand to each other and the catalogue keeps."""
 
 import hashlib
+import uuid
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
+
+BUILT = "folder"
+"""The source of what `build` brings in."""
 
 
 class Record(BaseModel):
@@ -39,8 +43,13 @@ class Reason(StrEnum):
     SILENT = "silent"
     TOO_LONG = "too_long"
     UNREADABLE = "unreadable"
+    TOO_LARGE = "too_large"
+    UNAVAILABLE = "unavailable"
+    OTHER_LANGUAGE = "other_language"
     DUPLICATE = "duplicate"
     LICENCE = "licence"
+    REFUSED = "refused"
+    IN_REVIEW = "in_review"
     UNPROTECTED = "unprotected"
     FAILED = "failed"
     PENDING = "pending"
@@ -79,13 +88,49 @@ class Protection(StrEnum):
     BOTH = "both"
 
 
+class Author(Record):
+    name: str
+    role: str
+    died: int | None
+
+
 class Rights(Record):
-    """The terms under which a recording came to us."""
+    """The terms under which a recording came to us, as its source states them."""
 
     license: str | None = None
     creator: str | None = None
+    title: str | None = None
+    link: str | None = None
+    """With the creator and the title, what a public credit says."""
+    authors: tuple[Author, ...] = ()
+    """Of a text that is read aloud, whose copyright may outlast the licence's word."""
+    objection: str | None = None
+    """Why it may not be used at all, short of an agreement."""
+    agreement: str | None = None
+    """The one under which it was donated."""
     protection: Protection = Protection.NONE
     allows_voiceprints: bool = True
+
+
+class Evidence(Record):
+    saw: str
+    where: str
+    when: datetime = Field(default_factory=now)
+
+
+class Sex(StrEnum):
+    FEMALE = "female"
+    MALE = "male"
+    OTHER = "other"
+
+
+class Person(Record):
+    id: str
+    """Unique within the source."""
+    sex: Sex | None = None
+    age: int | None = None
+    region: str | None = None
+    channel: int | None = None
 
 
 class Description(Record):
@@ -93,7 +138,42 @@ class Description(Record):
 
     language: str | None = None
     style: str | None = None
-    speaker: str | None = None
+    title: str | None = None
+    work: str | None = None
+    """The book, sitting or session that it is part of."""
+    channel: str | None = None
+    """Who uploaded it."""
+    city: str | None = None
+    region: str | None = None
+    people: tuple[Person, ...] = ()
+    is_solo: bool = False
+    """The source vouches that its one person is the only speaker."""
+    has_speaker_channels: bool = False
+    """Each of two speakers may have an audio channel of their own."""
+
+
+class TextKind(StrEnum):
+    BOOK = "book"
+    OCR = "ocr"
+    SUBTITLES = "subtitles"
+    AUTOMATIC_CAPTIONS = "automatic_captions"
+    TRANSCRIPT = "transcript"
+
+
+class Text(Record):
+    """A text that is kept among the originals."""
+
+    kind: TextKind
+    suffix: str
+    origin: str
+    content: str
+
+
+class Work(Record):
+    id: str
+    text: Text | None
+    """None where its source was asked and has none."""
+    supplied_by: str | None = None
 
 
 class Recording(Record):
@@ -101,16 +181,22 @@ class Recording(Record):
 
     id: str
     source: str
+    """Its name in the settings, which stays private."""
+    kind: str
     origin: str
     stamp: str
     """Changes when the file does, and is cheaper to learn than its content."""
     content: str | None
-    """The SHA-256 of the original, which names it in the store. A file refused on sight has none."""
+    """The SHA-256 of the original, which names it in the store. What was refused unseen has none."""
     expected_samples: int
     """The header's word, good only for planning."""
     rights: Rights
     description: Description
+    evidence: tuple[Evidence, ...] = ()
+    texts: tuple[Text, ...] = ()
     fault: Fault | None = None
+    has_moved: bool = False
+    """The same file has since been built under another path, and what was stated there holds."""
     added_at: datetime = Field(default_factory=now)
     stated_at: datetime = Field(default_factory=now)
     """When these rights were last stated."""
@@ -152,6 +238,7 @@ class Recipe(Record):
     voiceprints: Voiceprints
     segmentation: str
     ipu_pause_s: float
+    by_channel: bool = False
 
     @property
     def id(self) -> str:
@@ -185,9 +272,40 @@ class Analysis(Outcome):
 
     channel: int | None = None
     """The one channel taken, where mixing them would have cancelled the speech."""
+    voices_are_channels: bool = False
+    """Whether the channels did separate the speakers. Each clip is then from its speaker's own."""
     turns: tuple[Turn, ...] = ()
     clips: tuple[Clip, ...] = ()
     dropped: tuple[Dropped, ...] = ()
+
+
+class Act(StrEnum):
+    HEARD = "heard"
+    APPROVED = "approved"
+    REFUSED = "refused"
+    NAMED_VOICE = "named_voice"
+
+
+class Decision(Record):
+    """Something that a steward did about a recording. None is ever changed or removed."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    recording: str
+    act: Act
+    about: str
+    """The question that it answers, or the analysis whose voice it names. It holds for no other."""
+    by: str
+    why: str = ""
+    voice: int | None = None
+    person: str | None = None
+    at: datetime = Field(default_factory=now)
+
+
+class Note(Record):
+    """A small JSON value that runs hand on to each other."""
+
+    name: str
+    value: str
 
 
 class Member(NamedTuple):

@@ -4,14 +4,19 @@ import difflib
 import os
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import DirectoryPath, Field, PositiveInt, ValidationError
+import charset_normalizer
+from pydantic import AfterValidator, BaseModel, DirectoryPath, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from phone_ingest.errors import PhoneError
 
+Model = TypeVar("Model", bound=BaseModel)
+Url = Annotated[str, Field(pattern=r"^https?://[^/\s]"), AfterValidator(lambda url: url.rstrip("/"))]
+
 DEFAULT_FILE = Path("phone.toml")
+_PATHS = {"store", "models", "agreements", "path", "sheet"}
 
 
 def _cores() -> int:
@@ -31,6 +36,12 @@ class Settings(BaseSettings):
     segmentation: Literal["clips", "ipu"] = "clips"
     ipu_pause_s: float = Field(0.2, ge=0.1, le=2)
     shard_mb: float = Field(500, gt=0, le=4000)
+    contact: str = Field("", pattern=r"^[^\x00-\x1f]*$")
+    goal_hours: PositiveFloat = 10_000
+    night_hours: PositiveFloat = 200
+    non_commercial: bool | None = None
+    agreements: Path | None = None
+    sources: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
     @classmethod
     def settings_customise_sources(
@@ -47,18 +58,45 @@ class Settings(BaseSettings):
 def load_settings(file: Path | None = None) -> Settings:
     """Read `file`, or else `phone.toml` in the working folder if there is one."""
     path = file or DEFAULT_FILE
+    if not file and not path.exists():
+        return validated(Settings, {}, "settings")
+    values, folder = read_toml(path), path.absolute().parent
+    # Paths in the file are relative to it, wherever the command runs.
+    values.setdefault("agreements", "agreements")
+    sections = values["sources"].values() if isinstance(values.get("sources"), dict) else ()
+    for section in (values, *(section for section in sections if isinstance(section, dict))):
+        for name in _PATHS & section.keys():
+            if isinstance(value := section[name], str) and value and "://" not in value:
+                section[name] = os.path.normpath(folder / os.path.expanduser(value))  # noqa: PTH111 (it never raises)
+    return validated(Settings, values, str(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig")) if file or path.exists() else {}
+        return tomllib.loads(decode_text(path.read_bytes()))
     except (OSError, ValueError) as error:
-        raise PhoneError(f"cannot read {path} as UTF-8 TOML: {error}") from error
+        raise PhoneError(f"cannot read {path}: {error}") from error
+
+
+def decode_text(data: bytes) -> str:
+    """Text as Italian machines save it."""
+    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    return str(text or "").removeprefix("\ufeff")
+
+
+def validated(kind: type[Model], values: dict[str, Any], where: str) -> Model:
+    """What a person wrote, or one line that says what is wrong with it."""
     try:
-        return Settings(**values)
+        return kind(**values)
     except ValidationError as error:
-        problem = error.errors()[0]
-        name = ".".join(map(str, problem["loc"]))
+        # A misspelt name is also a missing one, and the spelling is the news.
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+        name, message = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
         if problem["type"] == "extra_forbidden":
-            hint = "".join(
-                f"; did you mean {near}?" for near in difflib.get_close_matches(name, Settings.model_fields, 1)
-            )
-            raise PhoneError(f"{path}: there is no setting {name}{hint}") from error
-        raise PhoneError(f"setting {name} = {problem['input']!r}: {problem['msg']}") from error
+            near = difflib.get_close_matches(name, kind.model_fields, 1)
+            message = f"there is no setting {name}" + "".join(f"; did you mean {other}?" for other in near)
+        elif problem["type"] == "missing":
+            message = f"{name} is missing"
+        elif name:
+            message = f"{name} = {problem['input']!r}: {message}"
+        raise PhoneError(f"{where}: {message}") from error

@@ -17,6 +17,8 @@ from phone_ingest.pipeline.build import build as build_store
 from phone_ingest.records import Description, Rights
 from phone_ingest.settings import Settings
 from phone_ingest.speech.engine import prepare_engine
+from tests.project import Project
+from tests.standins.site import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -24,6 +26,9 @@ hypothesis_settings.load_profile("seeded")
 ROOT = Path(__file__).parents[1]
 PROGRAM = Path(sys.executable).with_name("phone-ingest")
 os.environ.setdefault("PHONE_INGEST_MODELS", str(ROOT / ".models"))
+# yt-dlp finds the stand-in for YouTube's pages as a plugin.
+sys.path.append(str(ROOT / "tests/standins"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), sys.path[-1]]))
 # No test may reach a real account, whatever the developer has set up.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]
@@ -34,6 +39,17 @@ os.environ |= {
     "AWS_DEFAULT_REGION": "us-east-1",
     "AWS_EC2_METADATA_DISABLED": "true",
 }
+
+
+@pytest.fixture
+def site():
+    with Site() as running:
+        yield running
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path)
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,8 @@ BLOCK = 2**16
 SILENT_PEAK = 4 / FULL_SCALE  # dither
 OVERLOAD = 2.0  # lossy codecs overshoot full scale a little; floating-point files can be anywhere
 LOWEST_RATE = 4_000
+JITTER_S = 0.1
+LONGEST_HOLE_S = 600  # a longer jump is a clock that was reset
 
 
 @contextmanager
@@ -40,6 +42,13 @@ def decode(file: BinaryIO, progress: Callable[[float], None] = lambda share: Non
         if mixer.peak <= SILENT_PEAK or not pcm.rms:
             raise Unusable(Reason.SILENT, "it is silent", pcm.num_samples)
         yield pcm
+
+
+@contextmanager
+def decode_channel(file: BinaryIO, channel: int) -> Iterator[Pcm]:
+    """One channel of a file that `decode` has accepted. A mono file gives its only one."""
+    with tempfile.TemporaryFile() as scratch:
+        yield _write(file, read_header(file), _Mixer(channel), scratch, lambda share: None)
 
 
 @dataclass
@@ -119,30 +128,35 @@ def _blocks(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame]:
 
 
 def _frames(file: BinaryIO, header: Header) -> Iterator[av.AudioFrame]:
-    damaged, frame, last = 0.0, None, None
+    """With silence wherever the timestamps skip, so that times stay those that a player shows."""
+    damaged = 0.0
     with open_audio(file) as (container, stream):
+        tick = float(stream.time_base or 0)
+        clock = began = (container.start_time or 0) / av.time_base
         for packet in container.demux(stream):
             try:
-                for frame in packet.decode():
-                    yield frame
-            except av.FFmpegError:
-                # Tags between joined MP3s land here too. Silence keeps the later times true.
+                frames = packet.decode()
+            except av.FFmpegError:  # tags between joined MP3s and AMR's silence land here too
                 damaged += packet_seconds(packet)
-                if frame is not None and packet.duration:
-                    yield _silence_like(frame, packet_seconds(packet))
-            if packet.pts is not None:
-                last = packet
-        reached = float((last.pts or 0) * (last.time_base or 0)) + packet_seconds(last) if last is not None else 0.0
-    if header.promised and reached < header.seconds - max(0.3, header.seconds / 1000):
-        detail = f"it is cut short: {reached:.1f} s of the {header.seconds:.1f} s that its header states"
+                continue
+            for frame in frames:
+                if (pts := frame.pts) is not None and abs(hole := pts * tick - clock) > JITTER_S:
+                    yield from _silence_like(frame, hole if hole < LONGEST_HOLE_S else 0)
+                    began, clock = began + min(hole, 0), clock + hole
+                clock += frame.samples / frame.sample_rate
+                yield frame
+    reached = clock - began
+    if reached < header.promised_s - max(0.3, header.promised_s / 1000):
+        detail = f"it is cut short: {reached:.1f} s of the {header.promised_s:.1f} s that its header states"
         raise Unusable(Reason.TRUNCATED, detail)
-    if damaged > max(0.5, reached / 50):
-        raise Unusable(Reason.DAMAGED, f"it is damaged: {damaged:.1f} s of {reached:.1f} s cannot be decoded")
+    if damaged > max(0.5, reached * 0.75):
+        raise Unusable(Reason.DAMAGED, f"it is damaged: {damaged:.1f} s of it cannot be decoded")
 
 
-def _silence_like(frame: av.AudioFrame, seconds: float) -> av.AudioFrame:
-    silence = av.AudioFrame(frame.format, frame.layout, max(1, round(min(seconds, 1) * frame.sample_rate)))
-    silence.sample_rate, silence.time_base = frame.sample_rate, frame.time_base
-    for plane in silence.planes:
-        plane.update(bytes(plane.buffer_size))
-    return silence
+def _silence_like(frame: av.AudioFrame, seconds: float) -> Iterator[av.AudioFrame]:
+    for left in range(round(seconds * frame.sample_rate), 0, -BLOCK):
+        silence = av.AudioFrame(frame.format, frame.layout, min(left, BLOCK))
+        silence.sample_rate, silence.time_base = frame.sample_rate, frame.time_base
+        for plane in silence.planes:
+            plane.update(bytes(plane.buffer_size))
+        yield silence

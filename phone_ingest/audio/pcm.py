@@ -32,7 +32,7 @@ class Pcm:
 
     def levelled(self, spans: Sequence[Span]) -> Floats:
         """Spans of one length as rows, with a quiet recording raised to the level that detectors expect."""
-        gain = np.float32(max(1, USUAL_RMS / self.rms) / FULL_SCALE)
+        gain = np.float32(max(1, USUAL_RMS / max(self.rms, 1 / FULL_SCALE)) / FULL_SCALE)
         return np.stack([self.read(span) for span in spans]) * gain
 
     def flac(self, span: Span) -> bytes:

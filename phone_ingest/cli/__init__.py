@@ -20,7 +20,7 @@ def main() -> None:
     except Exception as error:
         from phone_ingest.errors import PhoneError, one_line
 
-        if not isinstance(error, PhoneError | OSError) or os.environ.get("PHONE_INGEST_DEBUG"):
+        if not isinstance(error, PhoneError | OSError | UnicodeEncodeError) or os.environ.get("PHONE_INGEST_DEBUG"):
             raise
         sys.exit(f"phone-ingest: {one_line(error)}")
 

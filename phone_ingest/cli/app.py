@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from phone_ingest.cli import inspect, make
+from phone_ingest.cli import inspect, make, nightly, steward
 
 app = Typer(
     help="Builds Phoné, an open corpus of spoken Italian. Start with: phone-ingest demo",
@@ -10,5 +10,10 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (make.demo, make.build, make.diarize, inspect.status, inspect.verify, inspect.lineage):
+for command in (
+    *(make.demo, make.build, make.diarize),
+    *(nightly.init, nightly.doctor, nightly.run, nightly.harvest, nightly.process, nightly.release),
+    *(inspect.status, inspect.verify, inspect.lineage, steward.explain, steward.supply_text),
+):
     app.command()(command)
+app.add_typer(steward.review, name="review")

@@ -6,7 +6,7 @@ import shutil
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
@@ -15,9 +15,10 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
 from phone_ingest.errors import PhoneError
+from phone_ingest.records import Reason
 
 if TYPE_CHECKING:
-    from phone_ingest.pipeline.status import Status
+    from phone_ingest.pipeline.status import Notice, Status
 
 LOG_EVERY_S = 30
 LISTED = 20
@@ -27,6 +28,13 @@ def say(line: str, *, error: bool = False) -> None:
     """File names and titles stay text: they cannot move the cursor or break the encoding."""
     text = re.sub(r"(?!^\n)[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], line)
     print(text, file=sys.stderr if error else sys.stdout)
+
+
+def say_some(lines: Sequence[str]) -> None:
+    for line in lines[:LISTED]:
+        say(line)
+    if len(lines) > LISTED:
+        say(f"  and {len(lines) - LISTED:,} more; --json lists them all")
 
 
 def program() -> str:
@@ -76,17 +84,16 @@ def show_status(status: "Status", as_json: bool) -> None:
         print(status.model_dump_json())
         return
     for state, notices in (("Rejected", status.rejected), ("Failed", status.failed)):
-        for notice in notices[:LISTED]:
-            say(f"{state} {notice.origin}: {notice.detail}")
-        if len(notices) > LISTED:
-            say(f"{state} {len(notices) - LISTED:,} more; --json lists them all")
-    for detail, count in Counter(notice.detail for notice in status.withheld).items():
+        say_some([f"{state} {notice.origin}: {notice.detail}" for notice in notices])
+    for detail, count in Counter(notice.detail for notice in _unprotected(status)).items():
         say(f"Withheld {count:,}: {detail}")
 
     say("Recordings: " + (", ".join(f"{n:,} {state}" for state, n in status.recordings.items() if n) or "none"))
     lost = {f"  lost: {reason.replace('_', ' ')}": hours for reason, hours in status.hours_lost.items()}
     for label, hours in {"Hours in": status.hours_in, "Hours out": status.hours_out, **lost}.items():
         say(f"{label:<26}{clock(hours):>12}{hours / (status.hours_in or 1):>8.1%}")
+    if status.in_review:
+        say(f"Waiting for a steward: {status.in_review:,}; see `phone-ingest review`")
     if status.without_voiceprint_model:
         say(f"Cut without the voiceprint model: {status.without_voiceprint_model:,}, until a run has it")
     for area, latest in status.releases.items():
@@ -97,6 +104,10 @@ def show_status(status: "Status", as_json: bool) -> None:
 
 def exit_if_unfinished(status: "Status") -> None:
     """A rejected file is a finished job. Audio that we could not deal with is not."""
-    for state, notices in (("failed", status.failed), ("withheld", status.withheld)):
+    for state, notices in (("failed", status.failed), ("withheld", _unprotected(status))):
         if notices:
             raise PhoneError(f"{len(notices):,} {state}, such as {notices[0].origin}: {notices[0].detail}")
+
+
+def _unprotected(status: "Status") -> list["Notice"]:
+    return [notice for notice in status.withheld if notice.reason is Reason.UNPROTECTED]

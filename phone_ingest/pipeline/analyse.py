@@ -4,19 +4,21 @@ import hashlib
 import io
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cache
+from typing import BinaryIO
 
 import numpy as np
 
-from phone_ingest.audio.decode import decode
+from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.pcm import Pcm
 from phone_ingest.errors import Unusable
 from phone_ingest.pipeline.workers import Allowance
 from phone_ingest.records import Analysis, Clip, Dropped, Fault, Loss, Reason, Turn
 from phone_ingest.speech import pauses
+from phone_ingest.speech.channels import by_channel
 from phone_ingest.speech.clustering import Prints
 from phone_ingest.speech.cutting import cut
 from phone_ingest.speech.engine import Engine
@@ -42,19 +44,24 @@ def analyse(task: Task, allowance: Allowance) -> Analysis:
         return Analysis.model_validate_json(objects.read(result))
     try:
         with objects.open(layout.original(task.content)) as file, decode(file, allowance.stage(0, 0.2)) as pcm:
-            analysis = _analyse(pcm, task, objects, allowance)
+            analysis = _analyse(file, pcm, task, objects, allowance)
     except Unusable as error:
         analysis = Analysis(content=task.content, recipe=recipe, num_samples=error.num_samples, fault=error.fault)
     objects.write(result, analysis.model_dump_json().encode())
     return analysis
 
 
-def _analyse(pcm: Pcm, task: Task, objects: Objects, allowance: Allowance) -> Analysis:
+def _analyse(file: BinaryIO, pcm: Pcm, task: Task, objects: Objects, allowance: Allowance) -> Analysis:
     diarization = task.engine.diarize(pcm, allowance.threads, allowance.stage(0.2, 0.92))
-    kept, dropped = cut(diarization, pauses.measure(pcm), pcm.num_samples, task.engine.aim)
+    with ExitStack() as scratch:
+        channels = [scratch.enter_context(decode_channel(file, n)) for n in range(2) if task.engine.by_channel]
+        separated = by_channel(diarization, *channels) if channels else None
+        diarization = separated or diarization
+        kept, dropped = cut(diarization, pauses.measure(pcm), pcm.num_samples, task.engine.aim)
+        flacs = ((channels[voice] if separated else pcm).flac(Span(start, end)) for start, end, voice in kept)
+        bundle, clips = _store_clips(kept, flacs, task.content, objects) if kept else (None, [])
     if diarization.speakers is not None:
         objects.write(layout.voiceprints(task.content), _serialized(diarization.speakers))
-    bundle, clips = _store_clips(pcm, kept, task.content, objects) if kept else (None, [])
     losses = _losses(dropped)
     return Analysis(
         content=task.content,
@@ -64,17 +71,19 @@ def _analyse(pcm: Pcm, task: Task, objects: Objects, allowance: Allowance) -> An
         bundle=bundle,
         losses=losses,
         channel=pcm.channel,
+        voices_are_channels=separated is not None,
         turns=tuple(diarization.turns),
         clips=tuple(clips),
         dropped=tuple(dropped),
     )
 
 
-def _store_clips(pcm: Pcm, kept: Sequence[Turn], content: str, objects: Objects) -> tuple[str, list[Clip]]:
+def _store_clips(
+    kept: Sequence[Turn], flacs: Iterable[bytes], content: str, objects: Objects
+) -> tuple[str, list[Clip]]:
     clips, sha256 = [], hashlib.sha256()
     with tempfile.TemporaryFile() as file:
-        for turn in kept:
-            flac = pcm.flac(Span(turn.start, turn.end))
+        for turn, flac in zip(kept, flacs, strict=True):
             clips.append(Clip(*turn, file.tell(), len(flac)))
             file.write(flac)
             sha256.update(flac)

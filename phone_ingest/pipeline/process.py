@@ -1,10 +1,12 @@
 """Turns harvested originals into clips: many workers analyse, and one committer records."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.models.device import workers_that_fit
 from phone_ingest.pipeline.analyse import Task, analyse
+from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.workers import Job, Progress, run_jobs
 from phone_ingest.records import Analysis, Fault, Outcome, Reason, Voiceprints
@@ -17,6 +19,7 @@ COMMIT_EVERY = 500  # recordings
 
 def process(store: Store, engine: Engine, progress: Progress) -> None:
     """Analyse whatever in the store still needs it. A rerun does nothing."""
+    record_policy(store, engine.settings)
     everything = standings(store)
     store.objects.delete(_forbidden_voiceprints(everything))
     cores, done = engine.settings.cores, []
@@ -32,27 +35,29 @@ def process(store: Store, engine: Engine, progress: Progress) -> None:
 def _pending(everything: Sequence[Standing], store: Store, engine: Engine) -> Iterator[Job[Task]]:
     for standing in everything:
         recording = standing.recording
-        allowed = engine if standing.rights.allows_voiceprints else engine.forbidding_voiceprints()
+        allowed = engine if standing.ruling.allows_voiceprints else engine.forbidding_voiceprints()
+        allowed = replace(allowed, by_channel=recording.description.has_speaker_channels)
         if recording.content and standing.is_wanted and _is_outdated(standing, allowed):
             task = Task(store.objects.url, recording.content, allowed)
             yield Job(task, recording.expected_samples, allowed.time_limit_s(recording.expected_samples))
 
 
 def _is_outdated(standing: Standing, engine: Engine) -> bool:
-    """New settings apply to new audio only. A failure, a model that has arrived and a ban apply to all."""
+    """New settings apply to new audio only. A failure, a model that has arrived and new facts apply to all."""
     outcome = standing.outcome
-    if outcome is None or outcome.has_failed:
+    if outcome is None or outcome.has_failed or outcome.recipe.by_channel != engine.by_channel:
         return True
     if outcome.recipe.voiceprints is Voiceprints.UNAVAILABLE:
         return engine.voiceprints is Voiceprints.USED
-    return outcome.recipe.voiceprints is Voiceprints.USED and not standing.rights.allows_voiceprints
+    return outcome.recipe.voiceprints is Voiceprints.USED and not standing.ruling.allows_voiceprints
 
 
 def _forbidden_voiceprints(everything: Sequence[Standing]) -> Iterator[str]:
     for standing in everything:
-        outcome = standing.outcome
-        if outcome and outcome.recipe.voiceprints is Voiceprints.USED and not standing.rights.allows_voiceprints:
-            yield layout.voiceprints(outcome.content)
+        # With no outcome, a run that was stopped may still have made some.
+        has_none = standing.outcome and standing.outcome.recipe.voiceprints is Voiceprints.FORBIDDEN
+        if standing.recording.content and not standing.ruling.allows_voiceprints and not has_none:
+            yield layout.voiceprints(standing.recording.content)
 
 
 def _failed(task: Task, error: PhoneError) -> Analysis:

@@ -1,18 +1,19 @@
 """Brings both areas into line with the catalogue: takes out what lost its right, and adds what is new."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from phone_ingest.errors import PhoneError
+from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.samples import pieces_of
 from phone_ingest.pipeline.standing import Standing, standings
-from phone_ingest.records import Area, Pool, now
+from phone_ingest.records import Area, now
 from phone_ingest.release.lineage import Placement, placements, untraced
 from phone_ingest.release.packing import Packer, kind_of
 from phone_ingest.release.schema import Manifest, Shard
 from phone_ingest.release.shelf import RETAINED, Shelf, content_path
 from phone_ingest.rights.credits import credits_text
-from phone_ingest.rights.gate import Grant
 from phone_ingest.settings import Settings
 from phone_ingest.store.objects import ConfirmLock
 from phone_ingest.store.store import Store
@@ -24,15 +25,31 @@ MIXING_GROUP = samples(200 * 3600)
 
 def release(store: Store, settings: Settings) -> None:
     """A run that changes nothing makes no new version."""
+    with _publishers(store, settings) as publishers:
+        for publisher in publishers:
+            publisher.publish()
+
+
+def withdraw(store: Store, settings: Settings) -> None:
+    """Only take out what has lost its right, and publish nothing new."""
+    with _publishers(store, settings) as publishers:
+        for publisher in publishers:
+            publisher.withdraw()
+
+
+@contextmanager
+def _publishers(store: Store, settings: Settings) -> Iterator[list["_Publisher"]]:
+    record_policy(store, settings)
     with store.objects.lock() as confirm_lock:
         by_id = {standing.recording.id: standing for standing in standings(store)}
-        for area in Area:
-            packer = Packer(Shelf(store.objects, area), store.catalogue.shards, round(settings.shard_mb * 1e6))
-            _Publisher(store, packer, by_id, confirm_lock).publish()
+        packers = (
+            Packer(Shelf(store.objects, a), store.catalogue.shards, round(settings.shard_mb * 1e6)) for a in Area
+        )
+        yield [_Publisher(store, packer, by_id, confirm_lock) for packer in packers]
 
 
 def has_lost_its_right(placement: Placement, standing: Standing | None) -> bool:
-    return standing is None or standing.verdict != Grant(Pool(placement.pool), placement.license)
+    return standing is None or (standing.ruling.pool, standing.ruling.license) != (placement.pool, placement.license)
 
 
 class _Publisher:
@@ -42,7 +59,7 @@ class _Publisher:
         self._rewritten: dict[Shard, list[Shard]] = {}
 
     def publish(self) -> None:
-        history = self._purged(self._shelf.retained())
+        history = self.withdraw()
         latest = history[-1] if history else None
         wanted = {s.edition: s for s in self._by_id.values() if s.belongs_in(self._shelf.area)}
         placed = placements(self._store.catalogue, history[-1:])
@@ -50,17 +67,17 @@ class _Publisher:
         shards = self._without([p for p in placed if p.edition not in wanted], latest.shards if latest else ())
         present = {placement.edition for placement in placed}
         shards = self._with([standing for edition, standing in wanted.items() if edition not in present], shards)
-        credits = credits_text(standing.rights for standing in wanted.values()).encode()
+        credits = credits_text(standing.ruling.credit for standing in wanted.values()).encode()
         if not latest or (tuple(shards), content_path("credits", credits, ".txt")) != (latest.shards, latest.credits):
             version = latest.version + 1 if latest else 1
             history.append(Manifest(version=version, created=now(), **self._contents(shards, credits)))
             self._confirm_lock()
             self._shelf.save(history[-1], as_latest=True)
-        self._confirm_lock()
-        self._shelf.sweep(history[-RETAINED:])
+            self._shelf.sweep(history[-RETAINED:])
 
-    def _purged(self, history: list[Manifest]) -> list[Manifest]:
-        """Revise every retained release that holds audio with no right to be there."""
+    def withdraw(self) -> list[Manifest]:
+        """Revise every retained release that holds audio with no right to be there, and return them all."""
+        history = self._shelf.retained()
         placed = placements(self._store.catalogue, history)
         analysed = {id for id, standing in self._by_id.items() if standing.outcome}
         if untraced(history, placed) or not analysed.issuperset(p.recording for p in placed):
@@ -74,11 +91,13 @@ class _Publisher:
             if tuple(shards) != manifest.shards:
                 urls = {shard.url for shard in manifest.shards}
                 staying = {p.recording for p in placed if urls.intersection(p.urls)} - {p.recording for p in revoked}
-                credits = credits_text(self._by_id[recording].rights for recording in staying).encode()
+                credits = credits_text(self._by_id[recording].ruling.credit for recording in staying).encode()
                 history[index] = manifest.model_copy(update={"revised": now(), **self._contents(shards, credits)})
                 self._confirm_lock()
                 self._shelf.save(history[index], as_latest=index == len(history) - 1)
         self._rewritten.clear()
+        self._confirm_lock()
+        self._shelf.sweep(history)
         return history
 
     def _without(self, leaving: Sequence[Placement], shards: Sequence[Shard]) -> list[Shard]:
@@ -112,7 +131,7 @@ def _mixing_groups(arriving: Sequence[Standing]) -> Iterator[list[Standing]]:
     filled = 0
     for standing in arriving:
         group.append(standing)
-        filled += standing.outcome.num_samples if standing.outcome else 0
+        filled += standing.num_samples
         if filled >= MIXING_GROUP or standing is arriving[-1]:
             yield group
             group, filled = [], 0

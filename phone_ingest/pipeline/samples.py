@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from phone_ingest.pipeline.standing import Standing
-from phone_ingest.records import Analysis, Member, Voiceprints
+from phone_ingest.records import Analysis, Member, Person, Voiceprints
 from phone_ingest.release.packing import Piece
 from phone_ingest.release.schema import Sample
-from phone_ingest.rights.gate import Grant
 from phone_ingest.store.store import Store
+
+AGE_BANDS = ((0, "0-12"), (13, "13-17"), (18, "18-29"), (30, "30-44"), (45, "45-59"), (60, "60+"))
 
 
 def pieces_of(store: Store, group: Sequence[Standing]) -> list[Piece]:
@@ -16,31 +17,51 @@ def pieces_of(store: Store, group: Sequence[Standing]) -> list[Piece]:
     return [piece for analysis in analyses for piece in _pieces(store, by_content[analysis.content], analysis)]
 
 
+def people_by_voice(standing: Standing, analysis: Analysis) -> dict[int, Person]:
+    """A voice is somebody's only where a steward, a channel, or there being no one else, says so."""
+    description, voices = standing.recording.description, {clip.voice for clip in analysis.clips}
+    people = {person.id: person for person in description.people}
+    found: dict[int, Person] = {}
+    if analysis.voices_are_channels:
+        channels = [person.channel for person in people.values()]
+        found = {p.channel: p for p in people.values() if p.channel is not None and channels.count(p.channel) == 1}
+    elif len(people) == 1:
+        one_voice = (
+            analysis.recipe.voiceprints is Voiceprints.USED and len({turn.voice for turn in analysis.turns}) == 1
+        )
+        if one_voice or description.is_solo:
+            found = dict.fromkeys(voices, description.people[0])
+    return found | {voice: people[name] for voice in voices if (name := standing.named_voices.get(voice)) in people}
+
+
 def _pieces(store: Store, standing: Standing, analysis: Analysis) -> Iterator[Piece]:
-    recording, grant, edition = standing.recording, standing.verdict, standing.edition
-    assert isinstance(grant, Grant)
+    recording, ruling, edition = standing.recording, standing.ruling, standing.edition
+    assert ruling.pool
     assert analysis.bundle
+    people, description = people_by_voice(standing, analysis), recording.description
+    voices_are_told_apart = analysis.recipe.voiceprints is Voiceprints.USED or analysis.voices_are_channels
     for clip in analysis.clips:
-        key = store.pseudonym("clip", analysis.content, clip.start, clip.end)
+        person, key = people.get(clip.voice), store.pseudonym("clip", analysis.content, clip.start, clip.end)
+        voice_id = store.pseudonym("voice", analysis.content, clip.voice) if voices_are_told_apart else None
         sample = Sample(
             key=key,
-            pool=grant.pool,
+            pool=ruling.pool,
             num_samples=clip.end - clip.start,
             recording_id=store.pseudonym("recording", analysis.content),
-            speaker_id=_speaker_id(store, standing, analysis, clip.voice),
-            source=recording.source,
-            style=recording.description.style,
-            language=recording.description.language,
-            license=grant.license,
-            protection=standing.rights.protection,
+            speaker_id=store.pseudonym("speaker", recording.source, person.id) if person else voice_id,
+            sex=person.sex if person else None,
+            age_band=_age_band(person.age) if person and person.age is not None else None,
+            region=(person.region if person else None) or description.region,
+            city=description.city,
+            source=recording.kind,
+            style=description.style,
+            language=description.language,
+            license=ruling.license,
+            protection=ruling.protection,
         )
-        member = Member(key, recording.id, edition, grant.pool, grant.license, clip.start, clip.end)
+        member = Member(key, recording.id, edition, ruling.pool, ruling.license, clip.start, clip.end)
         yield Piece(sample, member, analysis.bundle, clip.offset, clip.size)
 
 
-def _speaker_id(store: Store, standing: Standing, analysis: Analysis, voice: int) -> str | None:
-    if speaker := standing.recording.description.speaker:
-        return store.pseudonym("speaker", standing.recording.source, speaker)
-    if analysis.recipe.voiceprints is Voiceprints.USED:
-        return store.pseudonym("voice", analysis.content, voice)
-    return None
+def _age_band(age: int) -> str:
+    return [band for youngest, band in AGE_BANDS if youngest <= age][-1]

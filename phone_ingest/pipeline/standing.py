@@ -1,78 +1,125 @@
 """Where each recording stands today: the gate's word, its analysis, and its copies, taken together."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import PurePosixPath
 
-from phone_ingest.records import Area, Fault, Outcome, Pool, Reason, Recording, Rights, digest
-from phone_ingest.rights.gate import Grant, judge, judge_licence
+from phone_ingest.pipeline.policy import gate_of
+from phone_ingest.records import BUILT, Act, Area, Decision, Fault, Outcome, Pool, Reason, Recording, digest
+from phone_ingest.rights.gate import Gate, Ruling, strictest
 from phone_ingest.store.store import Store
 
-_FREEST_FIRST = list(Pool)
+_FREEST_FIRST = [*Pool, None]
 
 
 @dataclass(frozen=True)
 class Standing:
     recording: Recording
-    rights: Rights
-    """Its own, made stricter by what was stated of the same bytes elsewhere."""
-    verdict: Grant | Fault
+    ruling: Ruling
+    """Its own, made stricter by what holds for the same bytes elsewhere."""
     outcome: Outcome | None
+    decisions: Sequence[Decision] = ()
     copy_of: Recording | None = None
+    is_replaced: bool = False
+    """By the same audio, moved or saved again. It matters only to the releases that hold it."""
 
     @property
     def fault(self) -> Fault | None:
         """The first reason that it cannot be released, or None if it can."""
-        if self.recording.fault:
-            return self.recording.fault
-        if isinstance(self.verdict, Fault) and self.verdict.reason is Reason.LICENCE:
-            return self.verdict
+        if self.recording.fault or self.ruling.is_refusal:
+            return self.recording.fault or self.ruling.fault
         if self.copy_of:
             return Fault(reason=Reason.DUPLICATE, detail=f"it is a copy of {self.copy_of.origin}")
         if self.outcome is None:
-            return Fault(reason=Reason.PENDING, detail="it has not been processed yet")
-        return self.outcome.fault or (self.verdict if isinstance(self.verdict, Fault) else None)
+            step = "processed" if self.recording.content else "fetched"
+            return Fault(reason=Reason.PENDING, detail=f"it has not been {step} yet")
+        return self.outcome.fault or self.ruling.fault
 
     @property
     def is_wanted(self) -> bool:
-        """Whether it is worth analysing. Withheld audio is, so that it can be released at once."""
-        return not (self.fault and self.fault.reason in (Reason.LICENCE, Reason.DUPLICATE))
+        """Whether it is worth analysing. Withheld audio is, so that it can be heard, and released at once."""
+        return not (self.ruling.is_refusal or self.copy_of)
+
+    @property
+    def awaits_review(self) -> bool:
+        has_fault = self.recording.fault or (self.outcome and self.outcome.fault)
+        return bool(
+            self.recording.content
+            and self.ruling.question
+            and not self.ruling.is_refusal
+            and not has_fault
+            and not self.is_replaced
+        )
+
+    @property
+    def num_samples(self) -> int:
+        """As decoded, or as the header says where it has not been. What was never fetched has none."""
+        fetched = self.recording.expected_samples if self.recording.content else 0
+        return (self.outcome and self.outcome.num_samples) or fetched
+
+    @property
+    def named_voices(self) -> dict[int | None, str | None]:
+        """Who a steward says each voice is. Another analysis numbers its voices anew."""
+        named = (d for d in self.decisions if d.act is Act.NAMED_VOICE)
+        return {d.voice: d.person for d in named if self.outcome and d.about == self.outcome.recipe.id}
 
     @property
     def edition(self) -> str:
         """Changes whenever its samples would."""
-        bundle, recipe = (self.outcome.bundle, self.outcome.recipe.id) if self.outcome else (None, None)
-        return digest(self.recording.id, bundle, recipe, self.verdict, self.recording.description.model_dump_json())
+        clips = (self.outcome.bundle, self.outcome.recipe.id) if self.outcome else ()
+        metadata = (
+            self.recording.description.model_dump_json(),
+            self.named_voices,
+            self.ruling.pool,
+            self.ruling.license,
+        )
+        return digest(self.recording.id, *clips, *metadata)
 
     def belongs_in(self, area: Area) -> bool:
-        return self.fault is None and isinstance(self.verdict, Grant) and self.verdict.pool.area is area
+        return self.fault is None and self.ruling.pool is not None and self.ruling.pool.area is area
 
 
 def standings(store: Store) -> list[Standing]:
     """In the order of their arrival."""
+    gate, copies = gate_of(store), defaultdict(list)
     outcomes = {outcome.content: outcome for outcome in store.catalogue.analyses.read_as(Outcome)}
-    copies = defaultdict(list)
-    for recording in sorted(store.catalogue.recordings.read(), key=_arrival):
-        copies[recording.content or recording.id].append(recording)
-    found = [standing for content, group in copies.items() for standing in _among(group, outcomes.get(content))]
+    recordings = sorted(store.catalogue.recordings.read(), key=_arrival)
+    newest = {recording.origin: recording for recording in recordings}
+    # What was refused unseen no longer matters once it has been fetched.
+    for recording in (r for r in recordings if r.content or r is newest[r.origin]):
+        outcome = outcomes.get(recording.content or "")
+        # A bundle is named by its clips, so it also matches files that differ only in their tags.
+        audio = PurePosixPath(outcome.bundle).name if outcome and outcome.bundle else recording.content or recording.id
+        copies[audio].append(recording)
+    found = [standing for group in copies.values() for standing in _among(group, outcomes, gate)]
     return sorted(found, key=lambda standing: _arrival(standing.recording))
 
 
-def _among(copies: Sequence[Recording], outcome: Outcome | None) -> Iterator[Standing]:
-    """Of identical files the one with the best rights is kept, or else the first."""
-    kept = min(copies, key=_restrictiveness)
-    equals = (copy for copy in copies if _restrictiveness(copy) == _restrictiveness(kept))
-    # Moving a folder must not shed its protection, nor keep one that has since been lifted.
-    latest = max(equals, key=lambda copy: copy.stated_at).rights
-    shared = {"protection": latest.protection, "allows_voiceprints": all(c.rights.allows_voiceprints for c in copies)}
+def _among(copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: Gate) -> Iterator[Standing]:
+    """Of copies of the same audio the one with the best rights is kept, or else the first."""
+    rulings = {copy.id: gate.judge(copy) for copy in copies}
+    ranks = {id: _FREEST_FIRST.index(ruling.pool) for id, ruling in rulings.items()}
+    by_date = sorted(copies, key=lambda copy: copy.stated_at)
+    current = {copy.origin: copy for copy in by_date if not copy.has_moved}.values() or by_date
+    kept = min(current, key=lambda copy: (ranks[copy.id], _arrival(copy)))
+
+    # An operator may change their mind, so of built copies only the last word counts, and the last under the best
+    # licence. What a source or an agreement asks for always does.
+    by_rank = sorted(current, key=lambda copy: (-ranks[copy.id], copy.stated_at))
+    built = ([copy for copy in order if copy.source == BUILT][-1:] for order in (by_date, by_rank))
+    heeded = chain(*built, (copy for copy in copies if copy.source != BUILT))
+    protection = strictest(*(rulings[copy.id].protection for copy in heeded))
+    allows_voiceprints = all(ruling.allows_voiceprints for ruling in rulings.values())
+    refusal = next((ruling for ruling in rulings.values() if ruling.reason is Reason.REFUSED), None)
     for copy in copies:
-        rights = copy.rights.model_copy(update=shared) if len(copies) > 1 else copy.rights
-        yield Standing(copy, rights, judge(rights), outcome, None if copy is kept else kept)
-
-
-def _restrictiveness(recording: Recording) -> int:
-    grant = judge_licence(recording.rights)
-    return _FREEST_FIRST.index(grant.pool) if isinstance(grant, Grant) else len(_FREEST_FIRST)
+        is_replaced = copy not in current
+        ruling = rulings[kept.id if is_replaced else copy.id]
+        ruling = replace(ruling, protection=protection, allows_voiceprints=allows_voiceprints)
+        ruling = ruling.out(refusal.reason, refusal.why) if refusal else ruling.once_protected()
+        outcome, decisions = outcomes.get(copy.content or ""), gate.decisions.get(copy.id, ())
+        yield Standing(copy, ruling, outcome, decisions, None if copy is kept else kept, is_replaced)
 
 
 def _arrival(recording: Recording) -> tuple[object, ...]:

@@ -22,7 +22,12 @@ class State(StrEnum):
     FAILED = "failed"
 
 
-_STATES = {Reason.PENDING: State.PENDING, Reason.UNPROTECTED: State.WITHHELD, Reason.FAILED: State.FAILED}
+_STATES = {
+    Reason.PENDING: State.PENDING,
+    Reason.UNPROTECTED: State.WITHHELD,
+    Reason.IN_REVIEW: State.WITHHELD,
+    Reason.FAILED: State.FAILED,
+}
 
 
 class Notice(Fault):
@@ -43,6 +48,7 @@ class Status(Record):
     hours_in: float
     hours_out: float
     hours_lost: dict[Reason, float]
+    in_review: int
     without_voiceprint_model: int
     """Recordings that a run with the model will redo."""
     rejected: list[Notice]
@@ -56,7 +62,7 @@ def status(store: Store, only: Collection[str] | None = None) -> Status:
     shelves = {area: Shelf(store.objects, area) for area in Area}
     latest = {area: manifest for area, shelf in shelves.items() if (manifest := shelf.latest())}
     packed = {placement.edition for placement in placements(store.catalogue, latest.values())}
-    everything = standings(store)
+    everything = [standing for standing in standings(store) if not standing.is_replaced]
     counted = [s for s in everything if s.recording.id in only] if only is not None else _without_mended(everything)
 
     states: Counter[State] = Counter()
@@ -72,13 +78,14 @@ def status(store: Store, only: Collection[str] | None = None) -> Status:
         if fault:
             notices[state].append(Notice(origin=standing.recording.origin, **dict(fault)))
 
-    total = sum(map(_length, counted))
+    total = sum(standing.num_samples for standing in counted)
     return Status(
         store=store.objects.url,
         recordings={state: states[state] for state in State},
         hours_in=total / HOUR,
         hours_out=(total - lost.total()) / HOUR,
         hours_lost={reason: count / HOUR for reason, count in lost.most_common() if count},
+        in_review=sum(standing.awaits_review for standing in counted),
         without_voiceprint_model=sum(
             bool(s.outcome and s.outcome.bundle and s.outcome.recipe.voiceprints is Voiceprints.UNAVAILABLE)
             for s in counted
@@ -102,21 +109,11 @@ def status(store: Store, only: Collection[str] | None = None) -> Status:
 def _without_mended(everything: list[Standing]) -> list[Standing]:
     """A broken file that has since been replaced is no longer news."""
     newest = {standing.recording.origin: standing for standing in everything}
-    return [
-        standing
-        for standing in everything
-        if standing is newest[standing.recording.origin]
-        or not (standing.recording.fault or (standing.outcome and standing.outcome.fault))
-    ]
-
-
-def _length(standing: Standing) -> int:
-    """As decoded, or as the header says where it has not been."""
-    return (standing.outcome and standing.outcome.num_samples) or standing.recording.expected_samples
+    return [s for s in everything if s is newest[s.recording.origin] or not (s.outcome and s.outcome.fault)]
 
 
 def _losses(standing: Standing, fault: Fault | None) -> dict[Reason, int]:
     outcome = standing.outcome
     if outcome and outcome.losses and fault in (None, outcome.fault):
         return dict(outcome.losses)
-    return {fault.reason: _length(standing)} if fault else {}
+    return {fault.reason: standing.num_samples} if fault else {}

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
-from phone_ingest.records import Pool, Protection, Record
+from phone_ingest.records import Pool, Protection, Record, Sex
 
 Subset = Literal["transcribed", "untranscribed"]
 Split = Literal["train", "dev", "test"]
@@ -19,6 +19,10 @@ class Sample(Record):
     num_samples: int
     recording_id: str
     speaker_id: str | None
+    sex: Sex | None
+    age_band: str | None
+    region: str | None
+    city: str | None
     source: str
     style: str | None
     language: str | None

@@ -3,22 +3,26 @@
 from collections.abc import Iterable
 
 from phone_ingest.records import Rights
-from phone_ingest.rights.licences import find_licence
+from phone_ingest.rights.licences import Licence
 
 NOTICE = """\
 Credits
 
-This release is made from recordings by the creators below, each under the licence named, and comes
-without warranty. The recordings were changed: mixed to one channel, resampled to 16 kHz and cut
-into clips. The creators do not endorse this use.
+This release is made from the recordings below, each under the licence named, and comes without
+warranty. The recordings were changed: reduced to one channel, resampled to 16 kHz and cut into
+clips. Their creators do not endorse this use.
 """
 
 
-def credits_text(sources: Iterable[Rights]) -> str:
-    entries = set()
-    for rights in sources:
-        licence = find_licence(rights.license or "")
-        terms = f"{licence.id} <{licence.url}>" if licence else "no licence: not for distribution"
-        # One line each, whatever the name holds.
-        entries.add(" ".join(f"{rights.creator or 'Unknown creator'}: {terms}".split()))
-    return "\n".join([NOTICE, *sorted(entries), ""])
+def credit_line(rights: Rights, licence: Licence | None, commercial_contact: str | None = None) -> str:
+    """Title, creator, source and licence: all that any version of CC BY asks for."""
+    work = [f'"{rights.title}" by' if rights.title else "", rights.creator or "Unknown creator"]
+    source = f" <{rights.link}>" if rights.link else ""
+    terms = f"{licence.id} <{licence.url}>" if licence else "not for distribution"
+    commercial = f"; for commercial use, ask {commercial_contact}" if commercial_contact else ""
+    # One line, whatever a title or a name holds.
+    return " ".join(f"{' '.join(work)}{source}: {terms}{commercial}".split())
+
+
+def credits_text(lines: Iterable[str]) -> str:
+    return "\n".join([NOTICE, *sorted(set(lines)), ""])

@@ -1,44 +1,179 @@
-"""The one way into a release. Whatever is in doubt stays out."""
+"""The one way into a release: a pool, or a reason. Whatever is in doubt stays out."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
 
-from phone_ingest.records import Fault, Pool, Protection, Reason, Rights
+from pydantic import Field
+
+from phone_ingest.records import Act, Decision, Fault, Pool, Protection, Reason, Record, Recording, Rights, digest
+from phone_ingest.rights.agreements import Agreement
+from phone_ingest.rights.credits import credit_line
 from phone_ingest.rights.licences import find_licence
 
-PUBLISHED_POOLS = (Pool.OPEN, Pool.SHARE_ALIKE)
+EU_TERM_YEARS = 70  # from the end of the year of death
+_NON_COMMERCIAL = (Pool.NON_COMMERCIAL, Pool.NON_COMMERCIAL_SHARE_ALIKE)
+
+
+class Policy(Record):
+    """What the settings say about rights. The store keeps it, so that every machine judges alike."""
+
+    non_commercial: bool = False
+    protections: dict[str, Protection] = Field(default_factory=dict)
+    """For each source."""
+    agreements: dict[str, Agreement] = Field(default_factory=dict)
+    agreement_folders: dict[str, str] = Field(default_factory=dict)
+    """Where each was read, so that deleting its file withdraws it."""
 
 
 @dataclass(frozen=True)
-class Grant:
-    """Where a recording may go, and under which licence."""
+class Ruling:
+    pool: Pool | None
+    why: str
+    license: str | None = None
+    reason: Reason = Reason.LICENCE
+    """Where there is no pool."""
+    credit: str = ""
+    question: str | None = None
+    """What a steward must settle before it can be public."""
+    terms: str = ""
+    """Names the question and all that hangs on it, so that an approval covers nothing else."""
+    protection: Protection = Protection.NONE
+    allows_voiceprints: bool = True
 
-    pool: Pool
-    license: str | None
+    @property
+    def fault(self) -> Fault | None:
+        return None if self.pool else Fault(reason=self.reason, detail=self.why)
+
+    @property
+    def is_refusal(self) -> bool:
+        """As against waiting for something."""
+        return not self.pool and self.reason in (Reason.LICENCE, Reason.REFUSED)
+
+    def out(self, reason: Reason, why: str) -> "Ruling":
+        return replace(self, pool=None, license=None, reason=reason, why=why)
+
+    def once_protected(self) -> "Ruling":
+        if not self.pool or self.protection is Protection.NONE:
+            return self
+        fix = "if it holds no personal data, say so with --protect none, or in its source or agreement"
+        why = f"it asks for protection ({self.protection}), which this release cannot apply; {fix}"
+        return self.out(Reason.UNPROTECTED, why)
 
 
-def judge(rights: Rights) -> Grant | Fault:
-    grant = judge_licence(rights)
-    if isinstance(grant, Grant) and rights.protection is not Protection.NONE:
-        detail = (
-            f"it asks for protection ({rights.protection}), which this release cannot apply; "
-            "if it holds no personal data, build it with --protect none"
+@dataclass(frozen=True)
+class Gate:
+    policy: Policy
+    today: date
+    decisions: Mapping[str, Sequence[Decision]] = field(default_factory=dict)
+    """For each recording, oldest first."""
+
+    def judge(self, recording: Recording) -> Ruling:
+        """Its right to be released. `Ruling.once_protected` has the last word."""
+        ruling = self._by_agreement(recording)
+        verdicts = [d for d in self.decisions.get(recording.id, ()) if d.act in (Act.APPROVED, Act.REFUSED)]
+        last = verdicts[-1] if verdicts else None
+        if last and last.act is Act.REFUSED:
+            return ruling.out(Reason.REFUSED, f"{last.by} refused it: {last.why}")
+        if not ruling.question:
+            return ruling
+        if last and last.about == ruling.terms:
+            return replace(ruling, question=None, why=f"{ruling.why}; {last.by} approved it: {last.why}")
+        if recording.rights.agreement:
+            return replace(ruling, pool=Pool.INTERNAL, license=None, why=ruling.question)
+        return ruling.out(Reason.IN_REVIEW, ruling.question)
+
+    def by_licence(self, rights: Rights) -> Ruling:
+        if rights.objection:
+            return Ruling(None, rights.objection)
+        if rights.license is None:
+            return Ruling(Pool.INTERNAL, "it has no licence", credit=credit_line(rights, None))
+        licence = find_licence(rights.license)
+        if licence is None:
+            return Ruling(None, f"{rights.license!r} is not a known open licence; use an SPDX id such as CC-BY-4.0")
+        if licence.pool is None:
+            return Ruling(None, f"{licence.id} forbids sharing changed versions, and clips are cut and resampled")
+        if licence.pool in _NON_COMMERCIAL and not self.policy.non_commercial:
+            return Ruling(None, f"{licence.id} forbids commercial use, and the setting non_commercial is off")
+        if not (rights.creator or "").strip():
+            return Ruling(None, f"{licence.id} needs a creator to credit")
+        ruling = Ruling(licence.pool, f"it is under {licence.id}", licence.id, credit=credit_line(rights, licence))
+        return self._within_eu_term(rights, ruling)
+
+    def _within_eu_term(self, rights: Rights, ruling: Ruling) -> Ruling:
+        for author in rights.authors:
+            if author.died is not None and self.today.year <= (last_year := author.died + EU_TERM_YEARS):
+                death = f"its {author.role}, {author.name}, died in {author.died}"
+                return Ruling(None, f"{death}: the EU protects the text until {last_year} ends")
+        if unknown := [f"{author.name} ({author.role})" for author in rights.authors if author.died is None]:
+            question = f"is the text free in the EU? No year of death is known for {', '.join(unknown)}"
+            return replace(ruling, question=question, terms=digest(question))
+        if rights.authors:
+            return replace(ruling, why=f"{ruling.why}, and all its writers died more than {EU_TERM_YEARS} years ago")
+        return ruling
+
+    def _by_agreement(self, recording: Recording) -> Ruling:
+        rights, donated_under = recording.rights, recording.rights.agreement
+        covering = {
+            name: agreement
+            for name, agreement in self.policy.agreements.items()
+            if agreement.confirmed and agreement.covers(recording) and donated_under in (name, None)
+        }
+        in_force = {name: a for name, a in covering.items() if not a.has_expired(self.today)}
+        if len(in_force) == 1:
+            ruling = self._under(*in_force.popitem(), rights)
+            return replace(ruling, allows_voiceprints=ruling.allows_voiceprints and rights.allows_voiceprints)
+        if in_force:
+            ruling = Ruling(None, f"the agreements {' and '.join(in_force)} both cover it: narrow the scope of one")
+        elif donated_under:
+            state = (
+                "has expired or was withdrawn"
+                if covering
+                else "is missing, is not confirmed, or has a scope that leaves it out"
+            )
+            ruling = Ruling(None, f"its agreement, {donated_under}, {state}")
+        else:
+            ruling = self.by_licence(rights)
+        # What an owner asked for outlives their agreement.
+        asked = self.policy.protections.get(recording.source, rights.protection)
+        return replace(
+            ruling,
+            protection=strictest(asked, *(agreement.protection for agreement in covering.values())),
+            allows_voiceprints=rights.allows_voiceprints and all(a.voiceprints for a in covering.values()),
         )
-        return Fault(reason=Reason.UNPROTECTED, detail=detail)
-    return grant
+
+    def _under(self, name: str, agreement: Agreement, rights: Rights) -> Ruling:
+        owned = rights.model_copy(update={"creator": agreement.owner})
+        licence = find_licence(agreement.public_license or "") if agreement.distribution else None
+        ruling = Ruling(
+            Pool.INTERNAL,
+            f"the agreement {name} does not allow distribution",
+            credit=credit_line(owned, None),
+            protection=agreement.protection,
+            allows_voiceprints=agreement.voiceprints,
+        )
+        if licence is None:
+            return ruling
+        if licence.pool in _NON_COMMERCIAL and not self.policy.non_commercial:
+            return replace(ruling, why=f"the agreement {name} allows only {licence.id}, and non_commercial is off")
+        credit = credit_line(owned, licence, agreement.contact if licence.pool in _NON_COMMERCIAL else None)
+        ruling = replace(
+            ruling,
+            pool=licence.pool,
+            license=licence.id,
+            credit=credit,
+            why=f"the agreement {name} allows {licence.id}",
+        )
+        if rights.agreement:
+            question = f"may this donation be published, with protection {agreement.protection}? Hear a sample first"
+            return replace(ruling, question=question, terms=digest(question, name))
+        return ruling
 
 
-def judge_licence(rights: Rights) -> Grant | Fault:
-    if rights.license is None:
-        return Grant(Pool.INTERNAL, None)
-    licence = find_licence(rights.license)
-    if licence is None:
-        refusal = f"{rights.license!r} is not a known open licence; use an SPDX id such as CC-BY-4.0 or CC0-1.0"
-    elif licence.pool is None:
-        refusal = f"{licence.id} forbids sharing changed versions, and clips are cut and resampled"
-    elif licence.pool not in PUBLISHED_POOLS:
-        refusal = f"{licence.id} is not open: it forbids commercial use"
-    elif not (rights.creator or "").strip():
-        refusal = f"{licence.id} needs a creator to credit"
-    else:
-        return Grant(licence.pool, licence.id)
-    return Fault(reason=Reason.LICENCE, detail=refusal)
+def strictest(*protections: Protection) -> Protection:
+    """
+    >>> strictest(Protection.NONE, Protection.ANONYMIZE, Protection.RANDOMIZE).value
+    'both'
+    """
+    asked = set(protections) - {Protection.NONE}
+    return Protection.BOTH if len(asked) > 1 else next(iter(asked), Protection.NONE)

@@ -31,6 +31,7 @@ class Engine:
     voiceprints: Voiceprints
     segmentation_model: ModelFile
     voiceprint_model: ModelFile | None
+    by_channel: bool = False
 
     @property
     def is_stock(self) -> bool:
@@ -46,6 +47,7 @@ class Engine:
             voiceprints=self.voiceprints,
             segmentation=self.settings.segmentation,
             ipu_pause_s=self.settings.ipu_pause_s,
+            by_channel=self.by_channel,
         )
 
     @property

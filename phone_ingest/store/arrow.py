@@ -1,7 +1,7 @@
 """Arrow tables from typed records, so that each schema is written once: as its class."""
 
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import datetime
 from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -16,7 +16,6 @@ _SCALARS = {
     float: pa.float64(),
     str: pa.string(),
     datetime: pa.timestamp("us", "UTC"),
-    date: pa.date32(),
 }
 
 

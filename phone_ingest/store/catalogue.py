@@ -10,7 +10,7 @@ from deltalake import DeltaTable, write_deltalake
 from deltalake.exceptions import DeltaError, TableNotFoundError
 
 from phone_ingest.errors import PhoneError, one_line
-from phone_ingest.records import Analysis, Record, Recording, ShardLineage
+from phone_ingest.records import Analysis, Decision, Note, Record, Recording, ShardLineage, Work
 from phone_ingest.store.arrow import schema_of, to_table
 from phone_ingest.store.objects import Objects
 
@@ -80,3 +80,9 @@ class Catalogue:
         self.recordings = Table(objects, "recordings", Recording, "id")
         self.analyses = Table(objects, "analyses", Analysis, "content")
         self.shards = Table(objects, "shards", ShardLineage, "url")
+        self.works = Table(objects, "works", Work, "id")
+        self.decisions = Table(objects, "decisions", Decision, "id")
+        self.notes = Table(objects, "notes", Note, "name")
+
+    def note(self, name: str) -> str | None:
+        return next((note.value for note in self.notes.read([name])), None)

@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+import re
 import shutil
 import time
 import uuid
@@ -11,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from phone_ingest.errors import PhoneError
 from phone_ingest.store.objects import ConfirmLock, Missing
 
 ABANDONED_AFTER_S = 3600
@@ -20,11 +22,13 @@ log = logging.getLogger(__name__)
 
 class FolderObjects:
     def __init__(self, folder: str) -> None:
-        self._root = Path(folder).expanduser().resolve()
+        self._root = Path(folder).resolve()
         self._private = self._root / "private"
         # Not beside their targets, so that a crash leaves nothing half-written in public/.
         self._partial = self._private / "partial"
         self.url = str(self._root)
+        if found := re.search(r"[\[\]|^\\]|%[0-9a-fA-F]{2}", self.url):
+            raise PhoneError(f"Delta Lake cannot keep a catalogue under {self.url}: choose a path without {found[0]}")
 
     def read(self, key: str) -> bytes:
         with self.open(key) as file:

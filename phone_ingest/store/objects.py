@@ -63,7 +63,7 @@ def open_objects(url: str) -> Objects:
         from phone_ingest.store.s3 import S3Objects
 
         return S3Objects(url)
-    if "://" in url or not url:
+    if "://" in url or url.lower().startswith("s3:") or not url:
         raise PhoneError(f"the store must be a folder or s3://bucket/prefix, not {url!r}")
     from phone_ingest.store.folder import FolderObjects
 

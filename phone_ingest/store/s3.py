@@ -27,7 +27,9 @@ class S3Objects:
         self._bucket, _, self._prefix = f"{self.url}/".removeprefix("s3://").partition("/")
         with self._errors():
             self._session = boto3.Session()
-            self._client = self._session.client("s3", config=Config(retries={"mode": "standard", "max_attempts": 4}))
+            self._client = self._session.client(
+                "s3", config=Config(connect_timeout=10, retries={"mode": "standard", "max_attempts": 4})
+            )
 
     def read(self, key: str) -> bytes:
         with self._errors(key):

@@ -14,13 +14,17 @@ from phone_ingest.store.objects import Missing, open_objects
 FORMAT = 1
 
 
+class NoStore(PhoneError):
+    """Nothing has been built or harvested there yet."""
+
+
 class Store:
     def __init__(self, url: str, *, create: bool = False) -> None:
         self.objects = open_objects(url)
         self.catalogue = Catalogue(self.objects)
         if not self.objects.exists(layout.MARKER):
             if not create:
-                raise PhoneError(f"there is no store at {self.objects.url}")
+                raise NoStore(f"there is no store at {self.objects.url}")
             self._create()
         found = json.loads(self.objects.read(layout.MARKER))["format"]
         if found != FORMAT:
@@ -44,3 +48,10 @@ class Store:
                 raise PhoneError(f"{self.objects.url} is not a store, and already has files in {area}/")
         self.objects.create(layout.SECRET, secrets.token_hex(32).encode())
         self.objects.create(layout.MARKER, json.dumps({"format": FORMAT}).encode())
+
+
+def store_if_any(url: str) -> Store | None:
+    try:
+        return Store(url)
+    except NoStore:
+        return None

@@ -25,6 +25,9 @@ FORMATS = {
     "webm": ("webm", "libopus"),
     "m4a": ("mp4", "aac"),
     "aiff": ("aiff", "pcm_s16be"),
+    "w64": ("w64", "pcm_s16le"),
+    "caf": ("caf", "pcm_s16le"),
+    "au": ("au", "pcm_s16be"),
 }
 
 
@@ -148,7 +151,7 @@ def test_16_khz_mono_comes_through_bit_for_bit(read):
 
 @pytest.mark.parametrize("stated", [0, 2_000, 0x7FFFF000, 2**32 - 37], ids=["unset", "stale", "sox pipe", "pipe"])
 def test_a_wav_that_misstates_its_size_is_read_to_its_end(read, stated):
-    assert len(read(wav_header(stated, RATE) + wav(tone(40))[44:])) == 40 * RATE
+    assert len(read(wav_header(stated, RATE) + wav(tone(4))[44:])) == 4 * RATE
 
 
 def test_a_wav_past_4_gib_is_read_to_its_end(tmp_path):
@@ -206,8 +209,29 @@ def test_a_playlist_does_not_make_us_open_another_file(read, tmp_path):
 
 def test_a_file_with_much_damage_is_refused(read):
     data = bytearray(in_format("m4a", noise(20, rate=48_000)))
-    data[len(data) // 4 : len(data) // 2] = bytes(len(data) // 2 - len(data) // 4)
+    start, end = len(data) // 20, len(data) * 9 // 10
+    data[start:end] = bytes(end - start)
     assert refusal(read, data) is Reason.DAMAGED
+
+
+@pytest.mark.parametrize("name", ["flac", "ogg", "m4a"])
+def test_a_hole_becomes_silence_so_that_later_times_stay_true(read, name):
+    data = bytearray(in_format(name, np.r_[noise(18, rate=48_000), tone(2, rate=48_000)]))
+    start, end = len(data) // 4, len(data) // 2
+    data[start:end] = bytes(end - start)
+    audio = read(data)
+    assert len(audio) / RATE == pytest.approx(20, abs=0.1)
+    assert pitch(audio[round(18.5 * RATE) :][:RATE]) == 440
+
+
+def test_an_mp3_with_a_large_tag_at_its_end_is_whole(read):
+    assert len(read(in_format("mp3", tone(5, rate=48_000)) + b"APETAGEX" + bytes(200_000))) / RATE == pytest.approx(
+        5, abs=0.1
+    )
+
+
+def test_a_tag_after_a_wav_is_not_audio(read):
+    assert len(read(wav(tone(1)) + b"ID3\3" + b"\x55" * 2_000_000)) == RATE
 
 
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +11,7 @@ import soundfile
 from phone_ingest.errors import ModelUnavailable
 from phone_ingest.pipeline.audit import lineage, verify
 from phone_ingest.pipeline.status import status
-from phone_ingest.records import Description, Protection, Reason
+from phone_ingest.records import Description, Person, Protection, Reason
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store
 from tests.material import RATE, Release, Talk, everything_in, noise, talk
@@ -153,12 +154,57 @@ def test_a_copy_does_not_narrow_a_licence_but_does_bring_its_protection(build, f
     assert Release(store).rows == published
 
 
+def test_asking_again_for_protection_counts_as_the_last_word(build, folder, store, tmp_path):
+    build(folder, protection=Protection.ANONYMIZE)
+    build(shutil.copytree(folder, tmp_path / "copy"))
+    assert Release(store).rows
+    build(folder, protection=Protection.ANONYMIZE)
+    assert not list((store / "public").rglob("*.tar"))
+
+
+@pytest.mark.parametrize("change", ["moved", "linked", "retagged"])
+def test_the_same_audio_in_another_guise_takes_the_new_rights(build, folder, store, tmp_path, change):
+    build(reading := folder / "more")
+    if change == "retagged":
+        with (reading / "reading.flac").open("ab") as file:
+            file.write(b"TAG" + bytes(125))
+    elif change == "moved":
+        reading = reading.rename(tmp_path / "elsewhere")
+    else:
+        (reading := tmp_path / "link").symlink_to(folder / "more")
+    clips = len(Release(store).rows)
+    assert build(reading, creator="A corrected name").recordings["released"] == 1
+    assert len(Release(store).rows) == clips
+    assert "The test suite" not in Release(store).credits
+    build(reading, license=None)
+    assert not list((store / "public").rglob("*.tar"))
+    assert status(Store(str(store))).rejected == []
+
+
+def test_a_narrowed_right_does_not_wait_for_new_audio_to_be_cut(build, folder, store, monkeypatch):
+    build(folder / "more")
+    monkeypatch.setattr("phone_ingest.pipeline.build.process", lambda *_: sys.exit())
+    with pytest.raises(SystemExit):
+        build(folder, license=None)
+    assert not list((store / "public").rglob("*.tar"))
+
+
+def test_voiceprints_from_a_stopped_run_are_erased_too(build, folder, store, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("phone_ingest.pipeline.process._commit", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            build(folder)
+    assert list((store / "private/voiceprints").iterdir())
+    build(folder, allows_voiceprints=False)
+    assert list((store / "private/voiceprints").iterdir()) == []
+
+
 def test_forbidden_voiceprints_are_never_made_and_old_ones_are_erased(build, folder, store):
     build(folder)
     assert len(list((store / "private/voiceprints").iterdir())) == 2
     build(folder, allows_voiceprints=False)
     assert Release(store).column("speaker_id") == {None}
-    build(folder / "more", allows_voiceprints=False, description=Description(speaker="reader 7"))
+    build(folder / "more", allows_voiceprints=False, description=Description(people=[Person(id="7")], is_solo=True))
     assert len(Release(store).column("speaker_id") - {None}) == 1
     assert list((store / "private/voiceprints").iterdir()) == []
 

@@ -6,7 +6,14 @@ from phone_ingest.store.store import Store
 
 
 def recording(name, **changes):
-    fields = {"source": "folder", "stamp": "", "content": None, "expected_samples": 0, "description": Description()}
+    fields = {
+        "source": "folder",
+        "kind": "folder",
+        "stamp": "",
+        "content": None,
+        "expected_samples": 0,
+        "description": Description(),
+    }
     return Recording(id=name, origin=f"/home/private-name/{name}", rights=Rights(), **fields | changes)
 
 

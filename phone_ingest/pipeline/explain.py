@@ -1,0 +1,66 @@
+"""Why a recording is where it is, from its evidence to its voices."""
+
+from collections import Counter
+
+from phone_ingest.pipeline.review import select
+from phone_ingest.pipeline.samples import people_by_voice
+from phone_ingest.pipeline.standing import Standing
+from phone_ingest.records import Decision, Description, Evidence, Fault, Person, Pool, Protection, Record, Text
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import RATE
+
+
+class Voice(Record):
+    number: int
+    seconds: float
+    person: Person | None
+
+
+class Explanation(Record):
+    origin: str
+    source: str
+    pool: Pool | None
+    license: str | None
+    why: str
+    fault: Fault | None
+    """What keeps it out of a release, which may not be the gate."""
+    protection: Protection
+    allows_voiceprints: bool
+    credit: str
+    evidence: tuple[Evidence, ...]
+    decisions: tuple[Decision, ...]
+    description: Description
+    texts: tuple[Text, ...]
+    voices: tuple[Voice, ...]
+
+
+def explain(store: Store, target: str) -> list[Explanation]:
+    return [_explain(store, standing) for standing in select(store, target)]
+
+
+def _explain(store: Store, standing: Standing) -> Explanation:
+    recording, ruling, voices = standing.recording, standing.ruling, []
+    for analysis in store.catalogue.analyses.read([recording.content or ""]):
+        people, lengths = people_by_voice(standing, analysis), Counter[int]()
+        for clip in analysis.clips:
+            lengths[clip.voice] += clip.end - clip.start
+        voices += [
+            Voice(number=n, seconds=length / RATE, person=people.get(n)) for n, length in sorted(lengths.items())
+        ]
+    book = [work.text for work in store.catalogue.works.read([recording.description.work or ""]) if work.text]
+    return Explanation(
+        origin=recording.origin,
+        source=recording.source,
+        pool=ruling.pool,
+        license=ruling.license,
+        why=ruling.why,
+        fault=standing.fault,
+        protection=ruling.protection,
+        allows_voiceprints=ruling.allows_voiceprints,
+        credit=ruling.credit,
+        evidence=recording.evidence,
+        decisions=tuple(standing.decisions),
+        description=recording.description,
+        texts=(*recording.texts, *book),
+        voices=tuple(voices),
+    )

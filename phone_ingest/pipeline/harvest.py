@@ -1,0 +1,213 @@
+"""Takes what the sources have and the store lacks, up to a budget. The next harvest goes on from there."""
+
+import logging
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from pydantic import BaseModel
+
+from phone_ingest.errors import Paused, PhoneError, Unusable, one_line
+from phone_ingest.pipeline.budget import Budget
+from phone_ingest.pipeline.intake import Known, fetch, keep_text, with_length
+from phone_ingest.pipeline.policy import gate_of, record_policy
+from phone_ingest.pipeline.status import HOUR, Notice
+from phone_ingest.records import Note, Recording, Work, now
+from phone_ingest.rights.gate import Gate
+from phone_ingest.settings import Settings
+from phone_ingest.sources.base import Book, Item, Offer, Problem, Scope, Source, Visit
+from phone_ingest.sources.operator import Operator
+from phone_ingest.store.store import Store, store_if_any
+
+COMMIT_EVERY_S = 60
+
+log = logging.getLogger(__name__)
+
+
+class Report(BaseModel):
+    """What one source gave, or in a dry run would give."""
+
+    recordings: int = 0
+    hours: float = 0
+    original_bytes: int = 0
+    hours_by_terms: dict[str, float] = {}
+    rejected: list[Notice] = []
+    problems: list[Problem] = []
+    stopped: str | None = None
+    """Why it has more to give."""
+
+
+class _State(BaseModel):
+    """What a source keeps from one harvest to the next."""
+
+    paused_until: datetime | None = None
+    memory: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class _Night:
+    store: Store | None
+    """None in a dry run, which writes nothing."""
+    known: Known
+    works: set[str]
+    gate: Gate
+    budget: Budget
+    operator: Operator
+    scope: Scope
+    interrupted: threading.Event = field(default_factory=threading.Event)
+
+
+def harvest(
+    store_url: str,
+    sources: Mapping[str, Source],
+    settings: Settings,
+    scope: Scope,
+    budget: Budget,
+    *,
+    dry_run: bool = False,
+) -> dict[str, Report]:
+    """The sources run side by side, and one that fails or is paused does not stop the others."""
+    gate = gate_of(store := store_if_any(store_url), settings)
+    if not dry_run:
+        record_policy(store := Store(store_url, create=True), settings)
+    works = {work.id for work in store.catalogue.works.read()} if store else set()
+    night = _Night(None if dry_run else store, Known(store), works, gate, budget, Operator(settings.contact), scope)
+
+    def run(name: str) -> Report:
+        source = sources[name]
+        state = _State.model_validate_json((store and store.catalogue.note(_note_name(name))) or "{}")
+        cap = source.max_hours or (source.share_of_goal and source.share_of_goal * settings.goal_hours)
+        return _Harvester(night, name, source, state, cap).run()
+
+    with ThreadPoolExecutor(len(sources)) as threads:
+        try:
+            return dict(zip(sources, threads.map(run, sources), strict=True))
+        finally:
+            night.interrupted.set()
+
+
+def _note_name(source: str) -> str:
+    return f"source {source}"
+
+
+class _Harvester:
+    def __init__(self, night: _Night, name: str, source: Source, state: _State, cap_hours: float | None) -> None:
+        self._night, self._name, self._source, self._state = night, name, source, state
+        held = (r.expected_samples for r in night.known.by_id.values() if r.source == name and r.content)
+        self._hours_left = (cap_hours or float("inf")) - sum(held) / HOUR
+        self._report, self._texts_are_paused = Report(), False
+        self._recordings: list[Recording] = []
+        self._works: list[Work] = []
+        self._committed_at, self._committed_state = time.monotonic(), state.model_dump_json()
+
+    def run(self) -> Report:
+        night, state = self._night, self._state
+        if state.paused_until and now() < state.paused_until:
+            return Report(stopped=f"it is paused until {state.paused_until:%Y-%m-%d %H:%M} UTC")
+        try:
+            with closing(
+                self._source.offers(Visit(night.operator, night.scope, self._is_settled, state.memory))
+            ) as offers:
+                for offer in offers:
+                    self._consider(offer)
+                    if self._report.stopped or night.interrupted.is_set():
+                        break
+                    if time.monotonic() - self._committed_at > COMMIT_EVERY_S:
+                        self._commit()
+                        log.info(
+                            "%s: %d recordings, %.1f hours", self._name, self._report.recordings, self._report.hours
+                        )
+        except Paused as pause:
+            state.paused_until = now() + timedelta(seconds=min(pause.seconds, 7 * 86_400))
+            self._report.stopped = f"it is paused until {state.paused_until:%Y-%m-%d %H:%M} UTC: {pause}"
+        except Exception as error:  # whatever a service answers, the other sources go on
+            log.debug("%s failed", self._name, exc_info=error)
+            self._report.problems.append(Problem(self._name, one_line(error)))
+        self._commit()
+        return self._report
+
+    def _is_settled(self, name: str) -> bool:
+        """A refusal is not for ever: an agreement or the passing years can lift it."""
+        versions, gate = self._night.known.by_origin.get(name, ()), self._night.gate
+        return name in self._night.works or any(r.content or r.fault or gate.judge(r).is_refusal for r in versions)
+
+    def _consider(self, offer: Offer) -> None:
+        try:
+            if isinstance(offer, Item):
+                self._take(offer)
+            elif isinstance(offer, Book):
+                self._take_text(offer)
+            else:
+                self._report.problems.append(offer)
+        except Paused:
+            raise
+        except PhoneError as error:
+            self._report.problems.append(Problem(offer.work if isinstance(offer, Book) else offer.origin, str(error)))
+
+    def _take(self, item: Item) -> None:
+        night, report = self._night, self._report
+        recording = night.known.as_stated(item, self._name, self._source.kind)
+        if not item.stamp and not recording.content and self._is_settled(item.origin):
+            return
+        ruling = night.gate.judge(recording)
+        if not (recording.content or recording.fault or ruling.is_refusal):
+            if (taken := self._fetch_within_budget(item, recording)) is None:
+                return
+            if not (recording := taken).fault:
+                hours, terms = recording.expected_samples / HOUR, ruling.license or ruling.pool or "in review"
+                report.recordings += 1
+                report.hours += hours
+                report.original_bytes += item.size
+                report.hours_by_terms[terms] = report.hours_by_terms.get(terms, 0) + hours
+        if changed := night.known.if_changed(recording):
+            self._recordings.append(changed)
+            if not recording.content and (fault := recording.fault or (ruling.is_refusal and ruling.fault)):
+                report.rejected.append(Notice(origin=item.origin, **dict(fault)))
+
+    def _fetch_within_budget(self, item: Item, stated: Recording) -> Recording | None:
+        try:
+            stated = with_length(item, stated)
+        except Unusable as error:
+            return stated.model_copy(update={"fault": error.fault})
+        hours, budget = stated.expected_samples / HOUR, self._night.budget
+        if hours > self._hours_left:
+            self._report.stopped = "it has reached its cap"
+        elif not budget.reserve(hours):
+            self._report.stopped = "the budget is spent"
+        else:
+            taken = None
+            try:
+                fetched = fetch(self._night.store, item, stated) if self._night.store else stated
+                taken = None if fetched.fault else fetched.expected_samples / HOUR
+                self._hours_left -= taken or 0
+                return fetched
+            finally:
+                budget.settle(hours, taken)
+        return None
+
+    def _take_text(self, book: Book) -> None:
+        if (store := self._night.store) and book.work not in self._night.works and not self._texts_are_paused:
+            try:
+                document = book.fetch()
+            except Paused as pause:  # texts come from other sites, which must not hold up the audio
+                self._texts_are_paused = True
+                raise PhoneError(f"no more texts are fetched in this harvest: {pause}") from pause
+            self._works.append(Work(id=book.work, text=keep_text(store, document) if document else None))
+
+    def _commit(self) -> None:
+        state = self._state.model_dump_json()
+        if (store := self._night.store) and (self._recordings or self._works or state != self._committed_state):
+            with store.objects.lock():
+                store.catalogue.recordings.put(self._recordings)
+                # A steward may have supplied a better text meanwhile.
+                supplied = {work.id for work in store.catalogue.works.read([work.id for work in self._works])}
+                store.catalogue.works.put([work for work in self._works if work.id not in supplied])
+                if state != self._committed_state:
+                    store.catalogue.notes.put([Note(name=_note_name(self._name), value=state)])
+        self._recordings, self._works = [], []
+        self._committed_at, self._committed_state = time.monotonic(), state

@@ -1,0 +1,115 @@
+"""Brings what a source offers into the store: the original, its texts, and its record."""
+
+import hashlib
+import logging
+import tempfile
+from collections import defaultdict
+from pathlib import Path
+
+from phone_ingest.audio.container import check_length, read_header
+from phone_ingest.errors import Unusable
+from phone_ingest.records import Reason, Recording, Text, digest, now
+from phone_ingest.sources.base import Document, Item
+from phone_ingest.sources.folder import open_file, stamp_of
+from phone_ingest.sources.limits import MAX_AUDIO_BYTES, check_size
+from phone_ingest.store import layout
+from phone_ingest.store.objects import sha256_of
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import samples
+
+log = logging.getLogger(__name__)
+
+
+class Known:
+    """The recordings that a store has, looked up by where they came from."""
+
+    def __init__(self, store: Store | None) -> None:
+        recordings = sorted(store.catalogue.recordings.read() if store else (), key=lambda r: r.added_at)
+        self.by_id = {recording.id: recording for recording in recordings}
+        self.by_origin: defaultdict[str, list[Recording]] = defaultdict(list)
+        self.by_content: defaultdict[str | None, list[Recording]] = defaultdict(list)
+        for recording in recordings:
+            self.by_origin[recording.origin].append(recording)
+            if recording.content:
+                self.by_content[recording.content].append(recording)
+        self._started = now()
+
+    def as_stated(self, item: Item, source: str, kind: str) -> Recording:
+        """What the item says today, over whatever has been fetched of it already."""
+        fetched = (r for r in self.by_origin.get(item.origin, ()) if r.stamp == item.stamp and r.content)
+        before = next(fetched, None)
+        stated = Recording(
+            id=digest(item.origin, None),
+            source=source,
+            kind=kind,
+            origin=item.origin,
+            stamp=item.stamp,
+            content=None,
+            expected_samples=samples(item.seconds),
+            rights=item.rights,
+            description=item.description,
+            evidence=item.evidence,
+            fault=item.fault,
+            added_at=self._started,
+            stated_at=self._started,
+        )
+        return _with_content(stated, before.content, before.expected_samples, before.texts) if before else stated
+
+    def if_changed(self, recording: Recording) -> Recording | None:
+        """With the dates and the evidence that it already had, where its rights are as they were."""
+        if before := self.by_id.get(recording.id):
+            # Saying the same again is news if something else has been said of the same audio since.
+            rivals = (*self.by_content.get(before.content, ()), *self.by_origin[before.origin])
+            is_news = any(r.rights != recording.rights and r.stated_at >= before.stated_at for r in rivals)
+            kept = ("added_at",) if is_news else ("added_at", "stated_at", "evidence")
+            recording = recording.model_copy(update={name: getattr(before, name) for name in kept})
+        return None if recording == before else recording
+
+
+def with_length(item: Item, stated: Recording) -> Recording:
+    """The best estimate to be had without fetching. Raises `Unusable` if that already rules it out."""
+    if not item.path:
+        check_length(item.seconds)
+        check_size(item.size, MAX_AUDIO_BYTES)
+        return stated
+    with open_file(item.path) as file:
+        return stated.model_copy(update={"expected_samples": read_header(file).expected_samples})
+
+
+def fetch(store: Store, item: Item, stated: Recording) -> Recording:
+    """A file that is of no use comes back with its fault."""
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            content, length = _keep_audio(store, item.fetch(Path(folder)))
+    except Unusable as error:
+        return stated.model_copy(update={"fault": error.fault})
+    try:
+        texts = tuple(keep_text(store, document) for document in item.documents())
+    except Unusable as error:
+        log.warning("Going on without the transcript of %r: %s", item.origin, error)
+        texts = ()
+    return _with_content(stated, content, length, texts)
+
+
+def keep_text(store: Store, document: Document) -> Text:
+    content = hashlib.sha256(document.data).hexdigest()
+    store.objects.write(layout.original(content), document.data)
+    return Text(kind=document.kind, suffix=document.suffix, origin=document.origin, content=content)
+
+
+def _with_content(stated: Recording, content: str | None, length: int, texts: tuple[Text, ...]) -> Recording:
+    update = {"id": digest(stated.origin, content), "content": content, "expected_samples": length, "texts": texts}
+    return stated.model_copy(update=update)
+
+
+def _keep_audio(store: Store, path: Path) -> tuple[str, int]:
+    stamp = stamp_of(path)
+    with open_file(path) as file:
+        length = read_header(file).expected_samples
+        key = layout.original(content := sha256_of(file))
+        if not store.objects.exists(key):
+            store.objects.write(key, file)
+            if stamp_of(path) != stamp:
+                store.objects.delete([key])
+                raise Unusable(Reason.UNREADABLE, "it changed while it was being read: run again when it is complete")
+    return content, length

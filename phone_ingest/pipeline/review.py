@@ -1,0 +1,140 @@
+"""The steward's part: what waits for a decision, and the record of who decided what, and why."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+
+from phone_ingest.errors import PhoneError
+from phone_ingest.pipeline.intake import keep_text
+from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.records import Act, Analysis, Clip, Decision, Protection, Reason, Work, digest
+from phone_ingest.sources import books
+from phone_ingest.sources.youtube_info import video_id_in
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import RATE
+
+SAMPLE_CLIPS = 20
+
+
+@dataclass(frozen=True)
+class Case:
+    """Recordings that wait on one question: a book, or what has arrived of a donation."""
+
+    id: str
+    subject: str
+    question: str
+    standings: Sequence[Standing]
+
+
+def waiting(everything: Sequence[Standing]) -> list[Case]:
+    groups = defaultdict(list)
+    for standing in everything:
+        if standing.awaits_review:
+            recording = standing.recording
+            groups[recording.description.work or recording.source, standing.ruling.question or ""].append(standing)
+    # The id names the very recordings, so that one arriving meanwhile is not approved unseen.
+    return [
+        Case(digest(question, *sorted(s.recording.id for s in group))[:8], subject, question, group)
+        for (subject, question), group in groups.items()
+    ]
+
+
+def select(store: Store, target: str) -> Sequence[Standing]:
+    """The recordings of a case, a work or an origin."""
+    everything = standings(store)
+    names = {target, os.path.abspath(target)}  # noqa: PTH100 (origins keep their links)
+    if video := video_id_in(target):
+        names |= {s.recording.origin for s in everything if video_id_in(s.recording.origin) == video}
+    found = next((case.standings for case in waiting(everything) if case.id == target), None)
+    if found := found or [s for s in everything if names & {s.recording.origin, s.recording.description.work}]:
+        return found
+    raise PhoneError(f"no case, work or origin is called {target}; a case's id changes when its recordings do")
+
+
+def listen(store: Store, target: str, out: Path, by: str) -> list[Path]:
+    """Write a sample of the clips as they would be released, spread over recordings and voices."""
+    chosen = {s.recording.content or "": s for s in select(store, target) if s.outcome and s.outcome.bundle}
+    if not chosen:
+        raise PhoneError(f"{target} has no clips yet: run `phone-ingest process`")
+    if any(
+        standing.ruling.protection is not Protection.NONE and standing.recording.rights.agreement
+        for standing in chosen.values()
+    ):
+        raise PhoneError(
+            f"{target} asks for protection, which this release cannot apply, so there is no output to hear"
+        )
+    by_voice: defaultdict[tuple[str, int], list[tuple[Analysis, Clip]]] = defaultdict(list)
+    for analysis in store.catalogue.analyses.read(sorted(chosen)[:SAMPLE_CLIPS]):
+        for clip in sorted(analysis.clips, key=lambda clip: clip.start - clip.end):
+            by_voice[analysis.content, clip.voice].append((analysis, clip))
+
+    out.mkdir(parents=True, exist_ok=True)
+    written = []
+    for analysis, clip in islice(filter(None, chain(*zip_longest(*by_voice.values()))), SAMPLE_CLIPS):
+        written.append(out / f"{analysis.content[:8]}-voice-{clip.voice}-at-{clip.start // RATE}s.flac")
+        with store.objects.open(analysis.bundle or "") as bundle:
+            written[-1].write_bytes(os.pread(bundle.fileno(), clip.size, clip.offset))
+    _record(
+        store, [Decision(recording=s.recording.id, act=Act.HEARD, about=s.ruling.terms, by=by) for s in chosen.values()]
+    )
+    return written
+
+
+def decide(store: Store, target: str, act: Act, by: str, why: str) -> int:
+    """Approve or refuse. It takes effect at the next release. Returns how many recordings it is about."""
+    if not why.strip():
+        raise PhoneError("a decision needs a reason")
+    chosen = select(store, target)
+    if act is Act.APPROVED:
+        chosen = [s for s in chosen if s.awaits_review or s.ruling.reason is Reason.REFUSED]
+        if not chosen:
+            raise PhoneError(f"{target} does not wait for approval; `phone-ingest explain` says where it stands")
+        for standing in chosen:
+            heard = any((d.act, d.about, d.by) == (Act.HEARD, standing.ruling.terms, by) for d in standing.decisions)
+            if standing.recording.rights.agreement and standing.ruling.question and not heard:
+                raise PhoneError(f"hear a sample before you approve a donation: phone-ingest review listen {target}")
+    _record(store, [Decision(recording=s.recording.id, act=act, about=s.ruling.terms, by=by, why=why) for s in chosen])
+    return len(chosen)
+
+
+def name_voice(store: Store, origin: str, voice: int, person: str, by: str) -> None:
+    *_, standing = chosen = select(store, origin)
+    recording = standing.recording
+    if any(other.recording.origin != recording.origin for other in chosen):
+        raise PhoneError(f"{origin} is several recordings, each with voices of its own: name one by its origin")
+    people = {known.id.casefold(): known.id for known in recording.description.people}
+    if person.casefold() not in people:
+        raise PhoneError(
+            f"{person!r} is not among its speakers: {', '.join(people.values()) or 'its source names none'}"
+        )
+    analyses = store.catalogue.analyses.read([recording.content or ""])
+    if voice not in {clip.voice for analysis in analyses for clip in analysis.clips}:
+        raise PhoneError(f"it has no clips of a voice {voice}; `phone-ingest explain` lists its voices")
+    decision = Decision(
+        recording=recording.id,
+        act=Act.NAMED_VOICE,
+        about=analyses[0].recipe.id,
+        by=by,
+        voice=voice,
+        person=people[person.casefold()],
+    )
+    _record(store, [decision])
+
+
+def supply_text(store: Store, book: str, file: Path, by: str) -> str:
+    """Give a work its text, in place of any that was fetched. Returns the work's id."""
+    works = {s.recording.description.work for s in select(store, f"librivox:{book}" if book.isdigit() else book)}
+    if len(works) != 1 or not (work := works.pop()):
+        raise PhoneError(f"{book} is not one book")
+    text = keep_text(store, books.from_file(file))
+    with store.objects.lock():
+        store.catalogue.works.put([Work(id=work, text=text, supplied_by=by)])
+    return work
+
+
+def _record(store: Store, decisions: Sequence[Decision]) -> None:
+    with store.objects.lock():
+        store.catalogue.decisions.put(decisions)

@@ -1,0 +1,225 @@
+"""A polite, bounded HTTP client: it paces each host, retries, resumes, and stays on its source's hosts."""
+
+import io
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from fnmatch import fnmatchcase
+from importlib.metadata import version
+from typing import Any, Self, TypeVar
+from urllib.parse import urlsplit
+
+import httpx
+from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
+
+from phone_ingest.errors import Paused, PhoneError, Transient, one_line
+from phone_ingest.records import now
+from phone_ingest.sources.operator import Operator
+
+T = TypeVar("T")
+MAX_ANSWER_BYTES = 64 * 2**20
+LONGEST_WAIT_S = 120  # a server that asks for more gets it, as a pause of the source
+FAILURES_IN_AN_OUTAGE, OUTAGE_PAUSE_S = 5, 900
+
+
+class Refused(PhoneError):
+    """The server said no, and would again."""
+
+    def __init__(self, url: str, status: int, body: bytes) -> None:
+        super().__init__(f"{url} answered {status}")
+        self.status, self.body = status, body
+
+
+class _Throttled(Transient):
+    def __init__(self, url: str, wait_s: float) -> None:
+        super().__init__(f"{url} asks us to slow down")
+        self.wait_s = wait_s
+
+
+def check_host(url: str, allowed: Iterable[str]) -> None:
+    """`allowed` holds URLs, whose host may begin with `*.`. Scheme and port must match too."""
+    asked = urlsplit(url)
+    for pattern in map(urlsplit, allowed):
+        same_door = (asked.scheme, asked.port) == (pattern.scheme, pattern.port)
+        if same_door and fnmatchcase(asked.hostname or "", pattern.hostname or "?"):
+            return
+    raise PhoneError(f"refused a link to {asked.scheme}://{asked.netloc}, which is not among this source's hosts")
+
+
+class Web:
+    def __init__(self, operator: Operator, hosts: Iterable[str], pace_s: float) -> None:
+        self._operator, self._hosts, self._pace_s = operator, tuple(hosts), pace_s
+        self._failures_in_a_row = 0
+        agent = f"phone-ingest/{version('phone-ingest')} ({operator.identity()})"
+        self._client = httpx.Client(
+            # Byte ranges and size limits count the bytes as they are stored.
+            headers={b"User-Agent": agent.encode(), b"Accept-Encoding": b"identity"},
+            timeout=operator.timeout_s,
+            follow_redirects=True,
+            event_hooks={"request": [self._before_each_hop]},
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+
+    def get(self, url: str, **parameters: str | int) -> bytes:
+        return self.retrying(lambda: self._get(url, parameters))
+
+    def get_json(self, url: str, **parameters: str | int) -> Any:
+        def attempt() -> Any:
+            try:
+                return json.loads(self._get(url, parameters))
+            except ValueError as error:
+                raise Transient(f"{url} answered with something other than JSON, as it does in an outage") from error
+
+        return self.retrying(attempt)
+
+    def open(self, url: str) -> "RemoteFile":
+        return RemoteFile(self, url)
+
+    def retrying(self, attempt: Callable[[], T]) -> T:
+        def wait_s(state: RetryCallState) -> float:
+            asked = getattr(state.outcome and state.outcome.exception(), "wait_s", 0)
+            return float(max(asked, self._pace_s * 2**state.attempt_number))
+
+        stop = stop_after_attempt(self._operator.attempts)
+        try:
+            result = Retrying(stop=stop, wait=wait_s, retry=retry_if_exception_type(Transient), reraise=True)(attempt)
+        except _Throttled as error:
+            raise Paused(str(error)) from error
+        except Transient as error:
+            self._failures_in_a_row += 1
+            if self._failures_in_a_row > FAILURES_IN_AN_OUTAGE:
+                raise Paused(f"the service seems to be down: {error}", OUTAGE_PAUSE_S) from error
+            raise
+        self._failures_in_a_row = 0
+        return result
+
+    def request(self, url: str, parameters: Mapping[str, str | int], headers: Mapping[str, str]) -> httpx.Response:
+        """One attempt. The caller reads and closes the response."""
+        try:
+            request = self._client.build_request("GET", url, params=parameters or None, headers=headers)
+            response = self._client.send(request, stream=True)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise Transient(f"{url}: {one_line(error)}") from error
+        if response.is_success:
+            return response
+        status, wait_s = response.status_code, _retry_after(response)
+        body = next(chunks(response), b"")
+        response.close()
+        if wait_s > LONGEST_WAIT_S:
+            raise Paused(f"{url} asks us to stay away", wait_s)
+        if status == httpx.codes.TOO_MANY_REQUESTS or wait_s:
+            raise _Throttled(url, wait_s)
+        if response.is_server_error or status == httpx.codes.REQUEST_TIMEOUT:
+            raise Transient(f"{url} answered {status}")
+        raise Refused(url, status, body)
+
+    def _get(self, url: str, parameters: Mapping[str, str | int]) -> bytes:
+        body = bytearray()
+        for chunk in chunks(self.request(url, parameters, {})):
+            body += chunk
+            if len(body) > MAX_ANSWER_BYTES:
+                raise PhoneError(f"{url} answered with more than {MAX_ANSWER_BYTES >> 20} MB")
+        return bytes(body)
+
+    def _before_each_hop(self, request: httpx.Request) -> None:
+        check_host(str(request.url), self._hosts)
+        self._operator.wait_turn(request.url.host, self._pace_s)
+
+
+def chunks(response: httpx.Response) -> Iterator[bytes]:
+    try:
+        yield from response.iter_bytes()
+    except httpx.HTTPError as error:
+        raise Transient(f"{response.url}: {one_line(error)}") from error
+    finally:
+        response.close()
+
+
+def _retry_after(response: httpx.Response) -> float:
+    value = response.headers.get("Retry-After", "").strip()
+    with suppress(ValueError, TypeError):
+        return int(value) if value.isdigit() else max(0, (parsedate_to_datetime(value) - now()).total_seconds())
+    return 0
+
+
+class RemoteFile(io.RawIOBase):
+    """A file on a server, read as a stream that picks up where a broken connection left it."""
+
+    WORTH_A_REQUEST = 2**20  # a shorter jump is cheaper to read through
+
+    def __init__(self, web: Web, url: str) -> None:
+        self._web, self._url = web, url
+        self._position = self._buffer_at = 0
+        self._buffer = memoryview(b"")
+        self._response: httpx.Response | None = None
+        self._chunks: Iterator[bytes] = iter(())
+        self._honours_ranges = True
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+        self._position = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._position}[whence]
+        return self._position
+
+    def readinto(self, target: Any) -> int:
+        # Each call has its own attempts, so a long download may break any number of times.
+        available = (
+            self._buffer[self._position - self._buffer_at :] if self._is_buffered() else self._web.retrying(self._fill)
+        )
+        count = min(len(target), len(available))
+        target[:count] = available[:count]
+        self._position += count
+        return count
+
+    def close(self) -> None:
+        self._hang_up()
+        super().close()
+
+    def _is_buffered(self) -> bool:
+        return 0 <= self._position - self._buffer_at < len(self._buffer)
+
+    def _fill(self) -> memoryview:
+        ahead = self._position - self._buffer_at
+        try:
+            if not self._response or ahead < 0 or (ahead > self.WORTH_A_REQUEST and self._honours_ranges):
+                self._connect()
+            while not self._is_buffered():
+                self._buffer_at += len(self._buffer)
+                self._buffer = memoryview(b"")
+                self._buffer = memoryview(next(self._chunks))
+        except StopIteration:
+            return self._buffer
+        except Transient:
+            self._hang_up()
+            raise
+        except Refused as error:
+            if error.status != httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+                raise
+            return memoryview(b"")
+        return self._buffer[self._position - self._buffer_at :]
+
+    def _connect(self) -> None:
+        self._hang_up()
+        self._response = self._web.request(
+            self._url, {}, {"Range": f"bytes={self._position}-"} if self._position else {}
+        )
+        granted = re.match(r"bytes (\d+)-", self._response.headers.get("Content-Range", ""))
+        self._honours_ranges = bool(granted) or not self._position
+        self._buffer_at, self._buffer = int(granted[1]) if granted else 0, memoryview(b"")
+        self._chunks = chunks(self._response)
+
+    def _hang_up(self) -> None:
+        if self._response:
+            self._response.close()
+        self._response = None

@@ -1,0 +1,184 @@
+from datetime import date, timedelta
+
+import pytest
+import soundfile
+
+from phone_ingest.errors import PhoneError
+from phone_ingest.pipeline.audit import verify
+from phone_ingest.pipeline.review import decide, listen, name_voice, waiting
+from phone_ingest.records import Act, now
+from tests.material import RATE, Release, everything_in, talk
+from tests.sources.test_clips import two_microphones
+
+SHEET = """file,speaker,sex,age,region,style,transcript
+uno.wav,p1,female,34,Sicilia,,testi/primo.txt
+sub/perché.wav,p2,male,9,Veneto,dialogue,
+sub/perché.wav,p1,female,34,Sicilia,dialogue,
+"""
+
+
+@pytest.fixture
+def gift(project):
+    folder = project.folder / "gift"
+    talk(["sara"] * 2).save(folder / "uno.wav")
+    talk(["nicola", "sara"] * 2).save(folder / "sub/perché.wav")
+    (folder / "testi").mkdir()
+    (folder / "testi/primo.txt").write_text("Parole")
+    (folder / "foglio.csv").write_text(SHEET)
+    project.sources["secret-school"] = {"kind": "donation", "path": "gift", "agreement": "secret-school"}
+    project.agree("secret-school")
+    return folder
+
+
+def cases(project):
+    return waiting(list(project.standings().values()))
+
+
+def approve(project):
+    project.release()
+    (case,) = cases(project)
+    listen(project.store, case.id, project.folder / "sample", "A steward")
+    decide(project.store, case.id, Act.APPROVED, "A steward", "nothing personal")
+    return project.release()
+
+
+def people(release):
+    return {(row["sex"], row["age_band"], row["region"]) for row in release.rows.values()}
+
+
+def test_a_sheet_from_italian_excel_gives_the_same_recordings_as_a_clean_one(project, gift):
+    assert project.harvest().problems == []
+    clean = {origin: standing.recording for origin, standing in project.standings().items()}
+    assert project.original(clean[str(gift / "uno.wav")].texts[0]) == b"Parole"
+    italian = [
+        "Donazione dell'università;;;;;;",
+        "File;Parlante;Sesso;Età;Regione;Stile;Trascrizione",
+        "UNO.WAV;P1;F;34;SICILIA;;Testi\\Primo.TXT",
+        "C:\\Audio\\sub\\PERCHÉ.wav;P2;M;9;veneto;Dialogo;",
+        "perché;p1;f;34;sicilia;DIALOGO;",
+    ]
+    (gift / "foglio.csv").write_text("\n".join(italian), "cp1252", newline="\r\n")
+    assert project.harvest().problems == []
+    assert {origin: standing.recording for origin, standing in project.standings().items()} == clean
+
+
+def test_a_row_that_names_a_missing_file_is_reported_and_a_link_out_is_left(project, gift):
+    (gift / "foglio.csv").write_text(SHEET + "perso.wav,p3,,,,,\n")
+    (gift / "link.wav").symlink_to(talk(["emma"]).save(project.folder / "ours.wav"))
+    report = project.harvest()
+    assert report.recordings == 2
+    assert [(problem.origin.removeprefix(f"{gift}/"), problem.detail[:28]) for problem in report.problems] == [
+        ("link.wav", "it is a link to outside the "),
+        ("foglio.csv, row 5", "there is no file 'perso.wav'"),
+    ]
+
+
+def test_it_stays_internal_until_a_steward_has_heard_and_approved_it(project, gift):
+    project.harvest()
+    assert project.release().rows == {}
+    internal = project.release("internal").rows
+    with pytest.raises(PhoneError, match="hear a sample"):
+        decide(project.store, cases(project)[0].id, Act.APPROVED, "A steward", "trust me")
+    assert approve(project).rows.keys() == internal.keys()
+    assert len(list((project.folder / "sample").glob("*.flac"))) == len(internal)
+    assert not any(b"secret-school" in data for data in everything_in(project.folder / "store/public").values())
+
+    talk(["emma"]).save(gift / "later.wav")
+    project.harvest()
+    assert project.release().rows.keys() == internal.keys()
+    assert [len(case.standings) for case in cases(project)] == [1]
+
+
+def test_what_asks_for_protection_cannot_be_heard_or_approved_without_it(project, gift):
+    project.agree("secret-school", protection="both")
+    project.harvest()
+    assert project.release("internal").rows == {}
+    with pytest.raises(PhoneError, match="no output to hear"):
+        listen(project.store, cases(project)[0].id, project.folder / "sample", "A steward")
+
+
+def test_attributes_reach_a_voice_only_when_it_is_known_to_be_that_person_s(project, gift):
+    project.harvest()
+    release = project.release("internal")
+    assert people(release) == {("female", "30-44", "Sicilia"), (None, None, None)}
+    assert {row["sex"] for row in release.rows.values() if row["style"] == "dialogue"} == {None}
+
+    for voice, person in enumerate(["P2", "p1"]):
+        name_voice(project.store, str(gift / "sub/perché.wav"), voice, person, "A steward")
+    release = project.release("internal")
+    assert people(release) == {("female", "30-44", "Sicilia"), ("male", "0-12", "Veneto")}
+    assert len(release.column("speaker_id")) == 2
+
+
+def test_one_listed_person_is_not_given_the_interviewer_s_voice(project, gift):
+    (gift / "foglio.csv").write_text("file,sex\nperché.wav,male\n")
+    project.harvest()
+    assert project.release("internal").column("sex") == {None}
+
+
+def test_a_channel_says_whose_voice_it_is(project, gift):
+    soundfile.write(gift / "sub/perché.wav", two_microphones(talk(["sara", "nicola", "nicola"]), 0.1), RATE)
+    (gift / "foglio.csv").write_text("file,speaker,sex,canale\nperché.wav,a,m,destro\nperché.wav,b,f,1\n")
+    project.harvest()
+    rows = sorted(
+        (row for row in project.release("internal").rows.values() if row["sex"]), key=lambda row: row["num_samples"]
+    )
+    assert [row["sex"] for row in rows] == ["female", "male"]
+
+
+def test_an_agreement_that_is_silent_forbids_voiceprints(project, gift):
+    agreement = project.folder / "agreements/secret-school.toml"
+    agreement.write_text(agreement.read_text().replace("voiceprints = true", ""))
+    project.harvest()
+    assert project.release("internal").column("speaker_id") == {None}
+    assert not (project.folder / "store/private/voiceprints").exists()
+
+
+@pytest.mark.parametrize("change", ["expires", "no distribution", "no commerce", "out of scope", "deleted", "refused"])
+def test_a_right_that_ends_takes_the_audio_out_of_every_retained_release(project, gift, monkeypatch, change):
+    project.agree("secret-school", expires=now().date())
+    project.harvest()
+    assert approve(project).rows
+    match change:
+        case "expires":
+            monkeypatch.setattr("phone_ingest.pipeline.policy.now", lambda: now() + timedelta(1))
+        case "no distribution":
+            project.agree("secret-school", distribution=False)
+        case "no commerce":
+            project.agree("secret-school", commercial_use=False, public_license="CC-BY-NC-4.0")
+        case "out of scope":
+            project.agree("secret-school", scope=[str(gift / "other")])
+        case "deleted":
+            (project.folder / "agreements/secret-school.toml").unlink()
+        case "refused":
+            for origin in project.standings():
+                decide(project.store, origin, Act.REFUSED, "A steward", "a name is said")
+    project.release()
+    public = project.folder / "store/public"
+    assert not any(Release(public.parent, manifest=path).rows for path in public.glob("releases/*"))
+    assert not list(public.rglob("*.tar"))
+    assert verify(project.store, 1) == []
+
+
+def test_a_build_from_elsewhere_withdraws_no_agreement(project, gift, build):
+    project.harvest()
+    published = approve(project).rows
+    build(talk(["emma"]).save(project.folder / "other/emma.wav"), license=None)
+    assert Release(project.folder / "store").rows == published
+
+
+@pytest.mark.parametrize(
+    ("terms", "cause"),
+    [
+        ({"commercial_use": False}, "CC-BY-4.0 allows commercial use"),
+        ({"public_license": "CC-BY-ND-4.0"}, "needs a public_license"),
+        ({"expires": "01/02/2030"}, "expires"),
+        ({"expiry": date(2030, 1, 1)}, "did you mean expires"),
+        ({"owner": " "}, "owner"),
+    ],
+)
+def test_a_wrong_agreement_is_named_before_any_work(project, gift, terms, cause):
+    project.agree("secret-school", **terms)
+    with pytest.raises(PhoneError, match=f"secret-school.toml: .*{cause}"):
+        project.harvest()
+    assert not (project.folder / "store").exists()
