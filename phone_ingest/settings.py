@@ -6,11 +6,11 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-import charset_normalizer
 from pydantic import AfterValidator, BaseModel, DirectoryPath, Field, PositiveFloat, PositiveInt, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from phone_ingest.errors import PhoneError
+from phone_ingest.textfile import decode_text
 
 Model = TypeVar("Model", bound=BaseModel)
 Url = Annotated[str, Field(pattern=r"^https?://[^/\s]"), AfterValidator(lambda url: url.rstrip("/"))]
@@ -76,12 +76,6 @@ def read_toml(path: Path) -> dict[str, Any]:
         return tomllib.loads(decode_text(path.read_bytes()))
     except (OSError, ValueError) as error:
         raise PhoneError(f"cannot read {path}: {error}") from error
-
-
-def decode_text(data: bytes) -> str:
-    """Text as Italian machines save it."""
-    text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    return str(text or "").removeprefix("\ufeff")
 
 
 def validated(kind: type[Model], values: dict[str, Any], where: str) -> Model:

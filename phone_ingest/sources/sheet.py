@@ -13,8 +13,8 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from phone_ingest.errors import PhoneError, one_line
 from phone_ingest.records import Sex
-from phone_ingest.settings import decode_text
 from phone_ingest.sources.limits import MAX_TEXT_BYTES, check_size, read_document
+from phone_ingest.textfile import decode_text
 
 SUFFIXES = (".csv", ".tsv", ".xlsx")
 Table = list[list[str]]
@@ -27,7 +27,7 @@ def _lookup(names: dict[str, str]) -> dict[str, str]:
 
 
 def _plain(text: str) -> str:
-    return re.sub("[^a-z0-9]", "", unicodedata.normalize("NFKD", text.casefold()))
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text.casefold()))
 
 
 _COLUMNS = _lookup(
@@ -119,7 +119,7 @@ def _workbook_tables(data: bytes) -> Iterator[Table]:
 def _text_tables(data: bytes) -> Iterator[Table]:
     text = decode_text(data)
     for delimiter in ",;\t|":
-        lines = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+        lines = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         yield [[_tidy(cell) for cell in cells] for cells in lines]
 
 
