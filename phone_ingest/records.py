@@ -195,11 +195,16 @@ class Recording(Record):
     evidence: tuple[Evidence, ...] = ()
     texts: tuple[Text, ...] = ()
     fault: Fault | None = None
-    has_moved: bool = False
-    """The same file has since been built under another path, and what was stated there holds."""
+    is_gone: bool = False
+    """It is no longer where it was. If the same audio has turned up elsewhere, what was stated there holds."""
     added_at: datetime = Field(default_factory=now)
     stated_at: datetime = Field(default_factory=now)
     """When these rights were last stated."""
+
+    @property
+    def names(self) -> list[str]:
+        """What a steward may call it by."""
+        return [name for name in (self.origin, self.description.work, self.source) if name]
 
 
 class Turn(NamedTuple):
@@ -283,16 +288,18 @@ class Act(StrEnum):
     HEARD = "heard"
     APPROVED = "approved"
     REFUSED = "refused"
+    LIFTED = "lifted"
     NAMED_VOICE = "named_voice"
 
 
 class Decision(Record):
-    """Something that a steward did about a recording. None is ever changed or removed."""
+    """Something that a steward did. None is ever changed or removed."""
 
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)
-    recording: str
+    subject: str
+    """A recording's id, or for a refusal one of its names."""
     act: Act
-    about: str
+    about: str = ""
     """The question that it answers, or the analysis whose voice it names. It holds for no other."""
     by: str
     why: str = ""

@@ -13,7 +13,7 @@ app = Typer(
 for command in (
     *(make.demo, make.build, make.diarize),
     *(nightly.init, nightly.doctor, nightly.run, nightly.harvest, nightly.process, nightly.release),
-    *(inspect.status, inspect.verify, inspect.lineage, steward.explain, steward.supply_text),
+    *(inspect.status, inspect.verify, inspect.lineage, inspect.transcript, steward.explain, steward.supply_text),
 ):
     app.command()(command)
 app.add_typer(steward.review, name="review")

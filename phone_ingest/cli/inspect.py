@@ -1,9 +1,10 @@
-"""Commands that look at a store and change nothing."""
+"""Commands that look at a store or a file, and change nothing."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
 from phone_ingest.cli.options import ConfigOption, JsonOption, StoreOption, existing_store, settings_from
 
@@ -14,6 +15,22 @@ def status(store: StoreOption = None, as_json: JsonOption = False, config: Confi
     from phone_ingest.pipeline.status import status
 
     display.show_status(status(existing_store(store, settings_from(config))), as_json)
+
+
+def transcript(file: Annotated[Path, Argument(help="Plain text, SRT, WebVTT, TextGrid, ELAN or CLIPS.")]) -> None:
+    """Print what is read from a transcript: a line of JSON for each turn or cue."""
+    from phone_ingest.errors import PhoneError
+    from phone_ingest.sources.limits import read_document
+    from phone_ingest.text.formats import read_transcript
+    from phone_ingest.text.normalize import normalize
+
+    try:
+        cues = read_transcript(read_document(file.open("rb")), file.suffix)
+    except PhoneError as error:
+        raise PhoneError(f"{file}: {error}") from error
+    for cue in cues:
+        times = {"speaker": cue.speaker, "start_s": cue.start_s, "end_s": cue.end_s}
+        print(json.dumps(times | {"text": cue.text, "normalized": normalize(cue.words)}, ensure_ascii=False))
 
 
 def verify(store: StoreOption = None, config: ConfigOption = None) -> None:

@@ -11,7 +11,7 @@ from phone_ingest.cli.options import ConfigOption, JsonOption, StoreOption, exis
 if TYPE_CHECKING:
     from phone_ingest.store.store import Store
 
-Target = Annotated[str, Argument(help="A case from `review`, a work such as librivox:529, or an origin.")]
+Target = Annotated[str, Argument(help="A case from `review`, an origin, a work such as librivox:529, or a source.")]
 By = Annotated[
     str, Option(default_factory=getpass.getuser, show_default=False, help="Who decides. Default: your login.")
 ]
@@ -69,12 +69,11 @@ def listen(
 
 @review.command()
 def approve(target: Target, why: Why, by: By, store: StoreOption = None, config: ConfigOption = None) -> None:
-    """Let it be published at the next release."""
+    """Let it be published at the next release, or lift its refusal."""
     from phone_ingest.cli.display import say
-    from phone_ingest.pipeline.review import decide
-    from phone_ingest.records import Act
+    from phone_ingest.pipeline.review import approve
 
-    say(f"Approved {decide(_store(store, config), target, Act.APPROVED, by, why):,} recordings for the next release")
+    say(f"Recorded for {approve(_store(store, config), target, by, why):,} recordings, from the next release on")
 
 
 @review.command()
@@ -82,11 +81,11 @@ def refuse(target: Target, why: Why, by: By, store: StoreOption = None, config: 
     """Keep it out of every release, from now."""
     from phone_ingest.cli.display import say
     from phone_ingest.pipeline.release import withdraw
-    from phone_ingest.pipeline.review import decide
-    from phone_ingest.records import Act
+    from phone_ingest.pipeline.review import refuse
 
-    count = decide(opened := _store(store, config), target, Act.REFUSED, by, why)
-    withdraw(opened, settings_from(config))
+    opened = existing_store(store, settings := settings_from(config))
+    count = refuse(opened, target, by, why)
+    withdraw(opened, settings)
     say(f"Refused {count:,} recordings, and no release holds them")
 
 

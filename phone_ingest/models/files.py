@@ -12,7 +12,7 @@ class HubFile:
     repo: str
     revision: str
     name: str
-    sha256: str
+    sha256: str | None = None
 
     def within(self, folder: Path) -> Path:
         return folder / self.repo / self.name
@@ -44,7 +44,7 @@ def locate(file: HubFile, folder: Path | None) -> ModelFile:
     if folder and file.within(folder).is_file():
         return _hashed(file.within(folder))
     found = _hashed(_download(file))
-    if found.sha256 != file.sha256:
+    if file.sha256 not in (None, found.sha256):
         raise PhoneError(f"{found.path.resolve()} does not match its pinned checksum: delete it and run again")
     return found
 

@@ -66,6 +66,6 @@ def _moved(known: Known, found: Sequence[Recording]) -> Iterator[Recording]:
     for recording in found:
         for earlier in known.by_content.get(recording.content, ()):
             path = Path(earlier.origin)
-            is_elsewhere = earlier.source == BUILT and earlier.origin not in origins and not earlier.has_moved
+            is_elsewhere = earlier.source == BUILT and earlier.origin not in origins and not earlier.is_gone
             if is_elsewhere and (not os.path.exists(path) or path.resolve() == Path(recording.origin).resolve()):  # noqa: PTH110
-                yield earlier.model_copy(update={"has_moved": True})
+                yield earlier.model_copy(update={"is_gone": True})

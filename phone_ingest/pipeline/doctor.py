@@ -37,7 +37,7 @@ def examine(store_url: str, settings: Settings) -> Iterator[Finding]:
     checks: dict[str, Callable[[], str]] = {
         "store": partial(_store, store_url),
         "scratch space": _scratch,
-        "agreements": partial(_agreements, settings),
+        "agreements": partial(_agreements, store_url, settings),
         "models": partial(_models, settings),
         **{f"source {name}": partial(source.check, operator) for name, source in configured_sources(settings).items()},
     }
@@ -69,8 +69,9 @@ def _scratch() -> str:
     return f"{free:,.0f} GB free in {folder}"
 
 
-def _agreements(settings: Settings) -> str:
-    gate, states = gate_of(None, settings), {}
+def _agreements(url: str, settings: Settings) -> str:
+    gate, states, store = gate_of(None, settings), {}, store_if_any(url)
+    recordings = store.catalogue.recordings.read() if store else []
     for name, agreement in gate.policy.agreements.items():
         states[name] = (
             "not confirmed"
@@ -84,7 +85,8 @@ def _agreements(settings: Settings) -> str:
             raise PhoneError(
                 f"{name} needs the agreement {source.agreement}, which is {states.get(source.agreement, 'missing')}"
             )
-    return ", ".join(f"{name} is {state}" for name, state in states.items()) or "there are none"
+    covered = {name: sum(map(agreement.covers, recordings)) for name, agreement in gate.policy.agreements.items()}
+    return "; ".join(f"{name} is {states[name]}, over {n:,} recordings" for name, n in covered.items()) or "none"
 
 
 def _models(settings: Settings) -> str:

@@ -1,12 +1,11 @@
 """Takes what the sources have and the store lacks, up to a budget. The next harvest goes on from there."""
 
 import logging
-import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -59,7 +58,6 @@ class _Night:
     budget: Budget
     operator: Operator
     scope: Scope
-    interrupted: threading.Event = field(default_factory=threading.Event)
 
 
 def harvest(
@@ -88,7 +86,7 @@ def harvest(
         try:
             return dict(zip(sources, threads.map(run, sources), strict=True))
         finally:
-            night.interrupted.set()
+            night.operator.has_left.set()
 
 
 def _note_name(source: str) -> str:
@@ -103,6 +101,7 @@ class _Harvester:
         self._report, self._texts_are_paused = Report(), False
         self._recordings: list[Recording] = []
         self._works: list[Work] = []
+        self._offered: set[str] = set()
         self._committed_at, self._committed_state = time.monotonic(), state.model_dump_json()
 
     def run(self) -> Report:
@@ -115,26 +114,42 @@ class _Harvester:
             ) as offers:
                 for offer in offers:
                     self._consider(offer)
-                    if self._report.stopped or night.interrupted.is_set():
+                    if self._report.stopped or night.operator.has_left.is_set():
                         break
                     if time.monotonic() - self._committed_at > COMMIT_EVERY_S:
                         self._commit()
                         log.info(
                             "%s: %d recordings, %.1f hours", self._name, self._report.recordings, self._report.hours
                         )
+                else:
+                    self._notice_what_has_gone()
         except Paused as pause:
             state.paused_until = now() + timedelta(seconds=min(pause.seconds, 7 * 86_400))
             self._report.stopped = f"it is paused until {state.paused_until:%Y-%m-%d %H:%M} UTC: {pause}"
         except Exception as error:  # whatever a service answers, the other sources go on
             log.debug("%s failed", self._name, exc_info=error)
             self._report.problems.append(Problem(self._name, one_line(error)))
-        self._commit()
+        finally:
+            self._commit()
         return self._report
 
     def _is_settled(self, name: str) -> bool:
         """A refusal is not for ever: an agreement or the passing years can lift it."""
         versions, gate = self._night.known.by_origin.get(name, ()), self._night.gate
-        return name in self._night.works or any(r.content or r.fault or gate.judge(r).is_refusal for r in versions)
+        if name in self._night.works or any(recording.content for recording in versions):
+            return True
+        # Asking for it by id is asking for a fresh look.
+        return not self._night.scope.ids and any(r.fault or gate.judge(r).is_refusal for r in versions)
+
+    def _notice_what_has_gone(self) -> None:
+        """After a whole listing of a source whose folder is the truth."""
+        if not self._source.is_mirrored or self._night.scope.ids or any(p.is_failure for p in self._report.problems):
+            return
+        for held in self._night.known.by_id.values():
+            if held.source == self._name and held.content and not held.is_gone and held.id not in self._offered:
+                self._recordings.append(held.model_copy(update={"is_gone": True}))
+                detail = "the file that was harvested is gone or has changed, and leaves the releases"
+                self._report.problems.append(Problem(held.origin, detail, is_failure=False))
 
     def _consider(self, offer: Offer) -> None:
         try:
@@ -164,6 +179,7 @@ class _Harvester:
                 report.hours += hours
                 report.original_bytes += item.size
                 report.hours_by_terms[terms] = report.hours_by_terms.get(terms, 0) + hours
+        self._offered.add(recording.id)
         if changed := night.known.if_changed(recording):
             self._recordings.append(changed)
             if not recording.content and (fault := recording.fault or (ruling.is_refusal and ruling.fault)):

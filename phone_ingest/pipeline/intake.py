@@ -79,15 +79,15 @@ def with_length(item: Item, stated: Recording) -> Recording:
 def fetch(store: Store, item: Item, stated: Recording) -> Recording:
     """A file that is of no use comes back with its fault."""
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            content, length = _keep_audio(store, item.fetch(Path(folder)))
-    except Unusable as error:
-        return stated.model_copy(update={"fault": error.fault})
-    try:
         texts = tuple(keep_text(store, document) for document in item.documents())
     except Unusable as error:
         log.warning("Going on without the transcript of %r: %s", item.origin, error)
         texts = ()
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            content, length = _keep_audio(store, item.fetch(Path(folder)))
+    except Unusable as error:
+        return stated.model_copy(update={"fault": error.fault})
     return _with_content(stated, content, length, texts)
 
 

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from datetime import date
 
-from phone_ingest.records import Note, now
-from phone_ingest.rights.agreements import read_agreements
+from phone_ingest.errors import PhoneError
+from phone_ingest.records import Note, digest, now
+from phone_ingest.rights.agreements import Agreement, agreement_files, read_agreement
 from phone_ingest.rights.gate import Gate, Policy
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store
@@ -12,43 +13,65 @@ from phone_ingest.store.store import Store
 _NOTE = "policy"
 
 
-def stored_policy(store: Store | None) -> Policy:
-    return Policy.model_validate_json((store and store.catalogue.note(_NOTE)) or "{}")
-
-
-def updated_policy(policy: Policy, settings: Settings) -> Policy:
-    """What these settings are silent on stays as it is, so that a run from elsewhere withdraws nothing."""
-    agreements, folders = dict(policy.agreements), dict(policy.agreement_folders)
-    if settings.agreements:
-        folder, found = str(settings.agreements.resolve()), read_agreements(settings.agreements)
-        for name in [name for name in agreements if folders[name] == folder and name not in found]:
-            # As if it had expired: its grant ends, and what its owner asked for does not.
-            agreements[name] = agreements[name].model_copy(update={"expires": date.min})
-        agreements |= found
-        folders |= dict.fromkeys(found, folder)
-    protections = {}
-    if settings.sources:
-        from phone_ingest.sources.registry import configured_sources
-
-        protections = {name: source.protect for name, source in configured_sources(settings).items()}
-    return Policy(
-        non_commercial=policy.non_commercial if settings.non_commercial is None else settings.non_commercial,
-        protections=policy.protections | protections,
-        agreements=agreements,
-        agreement_folders=folders,
-    )
-
-
 def record_policy(store: Store, settings: Settings) -> None:
-    if updated_policy(policy := stored_policy(store), settings) != policy:
+    """A mistake in one file is raised only after the others are recorded, so that it holds up no withdrawal."""
+    updated, mistakes = _updated(stored := _stored(store), settings)
+    if updated != stored:
         with store.objects.lock():
-            policy = updated_policy(stored_policy(store), settings)
-            store.catalogue.notes.put([Note(name=_NOTE, value=policy.model_dump_json())])
+            updated, mistakes = _updated(_stored(store), settings)
+            store.catalogue.notes.put([Note(name=_NOTE, value=updated.model_dump_json())])
+    if mistakes:
+        raise mistakes[0]
 
 
 def gate_of(store: Store | None, settings: Settings | None = None) -> Gate:
     """As the store stands today, or as it would with these settings."""
-    policy, decisions = stored_policy(store), defaultdict(list)
+    policy, mistakes = _updated(_stored(store), settings) if settings else (_stored(store), [])
+    if mistakes:
+        raise mistakes[0]
+    decisions = defaultdict(list)
     for decision in sorted(store.catalogue.decisions.read() if store else (), key=lambda decision: decision.at):
-        decisions[decision.recording].append(decision)
-    return Gate(updated_policy(policy, settings) if settings else policy, now().date(), decisions)
+        decisions[decision.subject].append(decision)
+    return Gate(policy, now().date(), decisions)
+
+
+def _stored(store: Store | None) -> Policy:
+    return Policy.model_validate_json((store and store.catalogue.note(_NOTE)) or "{}")
+
+
+def _updated(policy: Policy, settings: Settings) -> tuple[Policy, list[PhoneError]]:
+    """What these settings are silent on stays as it is, so that a run from elsewhere withdraws nothing."""
+    agreements, protections, mistakes = dict(policy.agreements), dict(policy.protections), []
+    if settings.agreements and settings.agreements.is_dir():
+        files = agreement_files(settings.agreements)
+        agreements |= {name: _ended(agreement) for name, agreement in agreements.items() if name not in files}
+        for name, path in files.items():
+            try:
+                before, agreements[name] = agreements.get(name), read_agreement(path)
+            except PhoneError as mistake:
+                mistakes.append(mistake)
+                continue
+            if (
+                before
+                and before.confirmed
+                and not (agreements[name].confirmed and before.scope == agreements[name].scope)
+            ):
+                agreements[f"{name}, as it was ({digest(before.scope)[:6]})"] = _ended(before)
+    elif settings.sources and any(a.confirmed and not a.has_expired(now().date()) for a in agreements.values()):
+        mistakes.append(
+            PhoneError(f"the store has agreements and {settings.agreements} is missing: an empty one ends them all")
+        )
+    if settings.sources:
+        from phone_ingest.sources.registry import configured_sources
+
+        try:
+            protections |= {name: source.protect for name, source in configured_sources(settings).items()}
+        except PhoneError as mistake:
+            mistakes.append(mistake)
+    non_commercial = policy.non_commercial if settings.non_commercial is None else settings.non_commercial
+    return Policy(non_commercial=non_commercial, protections=protections, agreements=agreements), mistakes
+
+
+def _ended(agreement: Agreement) -> Agreement:
+    """It is kept as expired: its grant ends, and what its owner asked for does not."""
+    return agreement.model_copy(update={"expires": date.min})

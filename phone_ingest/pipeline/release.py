@@ -25,21 +25,28 @@ MIXING_GROUP = samples(200 * 3600)
 
 def release(store: Store, settings: Settings) -> None:
     """A run that changes nothing makes no new version."""
+    try:
+        record_policy(store, settings)
+    except PhoneError:
+        withdraw(store, settings)
+        raise
     with _publishers(store, settings) as publishers:
         for publisher in publishers:
             publisher.publish()
 
 
 def withdraw(store: Store, settings: Settings) -> None:
-    """Only take out what has lost its right, and publish nothing new."""
-    with _publishers(store, settings) as publishers:
-        for publisher in publishers:
-            publisher.withdraw()
+    """Only take out what has lost its right. A mistake in the settings is raised afterwards."""
+    try:
+        record_policy(store, settings)
+    finally:
+        with _publishers(store, settings) as publishers:
+            for publisher in publishers:
+                publisher.withdraw()
 
 
 @contextmanager
 def _publishers(store: Store, settings: Settings) -> Iterator[list["_Publisher"]]:
-    record_policy(store, settings)
     with store.objects.lock() as confirm_lock:
         by_id = {standing.recording.id: standing for standing in standings(store)}
         packers = (

@@ -9,8 +9,9 @@ from pathlib import Path
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.intake import keep_text
+from phone_ingest.pipeline.policy import gate_of
 from phone_ingest.pipeline.standing import Standing, standings
-from phone_ingest.records import Act, Analysis, Clip, Decision, Protection, Reason, Work, digest
+from phone_ingest.records import Act, Analysis, Clip, Decision, Protection, Work, digest
 from phone_ingest.sources import books
 from phone_ingest.sources.youtube_info import video_id_in
 from phone_ingest.store.store import Store
@@ -43,15 +44,21 @@ def waiting(everything: Sequence[Standing]) -> list[Case]:
 
 
 def select(store: Store, target: str) -> Sequence[Standing]:
-    """The recordings of a case, a work or an origin."""
+    """The recordings of a case, an origin, a work or a source."""
     everything = standings(store)
-    names = {target, os.path.abspath(target)}  # noqa: PTH100 (origins keep their links)
-    if video := video_id_in(target):
-        names |= {s.recording.origin for s in everything if video_id_in(s.recording.origin) == video}
     found = next((case.standings for case in waiting(everything) if case.id == target), None)
-    if found := found or [s for s in everything if names & {s.recording.origin, s.recording.description.work}]:
+    name = _name_of(target, everything)
+    if found := found or [standing for standing in everything if name in standing.recording.names]:
         return found
-    raise PhoneError(f"no case, work or origin is called {target}; a case's id changes when its recordings do")
+    raise PhoneError(f"no case, origin, work or source is called {target}; a case's id changes when its recordings do")
+
+
+def _name_of(target: str, everything: Sequence[Standing]) -> str | None:
+    """As the catalogue writes it: a path may be relative, and a video has many URLs."""
+    names = {name for standing in everything for name in standing.recording.names}
+    video, path = video_id_in(target), os.path.abspath(target)  # noqa: PTH100
+    spellings = target, path, *(name for name in names if video and video_id_in(name) == video)
+    return next((spelling for spelling in spellings if spelling in names), None)
 
 
 def listen(store: Store, target: str, out: Path, by: str) -> list[Path]:
@@ -78,25 +85,37 @@ def listen(store: Store, target: str, out: Path, by: str) -> list[Path]:
         with store.objects.open(analysis.bundle or "") as bundle:
             written[-1].write_bytes(os.pread(bundle.fileno(), clip.size, clip.offset))
     _record(
-        store, [Decision(recording=s.recording.id, act=Act.HEARD, about=s.ruling.terms, by=by) for s in chosen.values()]
+        store, [Decision(subject=s.recording.id, act=Act.HEARD, about=s.ruling.terms, by=by) for s in chosen.values()]
     )
     return written
 
 
-def decide(store: Store, target: str, act: Act, by: str, why: str) -> int:
-    """Approve or refuse. It takes effect at the next release. Returns how many recordings it is about."""
-    if not why.strip():
-        raise PhoneError("a decision needs a reason")
+def refuse(store: Store, target: str, by: str, why: str) -> int:
+    """Returns how many recordings it is about. `withdraw` then takes them out."""
     chosen = select(store, target)
-    if act is Act.APPROVED:
-        chosen = [s for s in chosen if s.awaits_review or s.ruling.reason is Reason.REFUSED]
-        if not chosen:
-            raise PhoneError(f"{target} does not wait for approval; `phone-ingest explain` says where it stands")
-        for standing in chosen:
-            heard = any((d.act, d.about, d.by) == (Act.HEARD, standing.ruling.terms, by) for d in standing.decisions)
-            if standing.recording.rights.agreement and standing.ruling.question and not heard:
-                raise PhoneError(f"hear a sample before you approve a donation: phone-ingest review listen {target}")
-    _record(store, [Decision(recording=s.recording.id, act=act, about=s.ruling.terms, by=by, why=why) for s in chosen])
+    name = _name_of(target, chosen)
+    names = {name} if name else {s.recording.description.work or s.recording.origin for s in chosen}
+    _record(store, [Decision(subject=name, act=Act.REFUSED, by=by, why=_stated(why)) for name in names])
+    return len(chosen)
+
+
+def approve(store: Store, target: str, by: str, why: str) -> int:
+    """Lift a refusal of exactly this target, or else answer what waits in it. Takes effect at the next release."""
+    chosen = select(store, target)
+    if (name := _name_of(target, chosen)) and gate_of(store).refusal_of(name):
+        _record(store, [Decision(subject=name, act=Act.LIFTED, by=by, why=_stated(why))])
+        return len(chosen)
+    if not (chosen := [standing for standing in chosen if standing.awaits_review]):
+        raise PhoneError(f"{target} does not wait for approval; `phone-ingest explain` says where it stands")
+    for standing in chosen:
+        heard = any((d.act, d.about, d.by) == (Act.HEARD, standing.ruling.terms, by) for d in standing.decisions)
+        if standing.recording.rights.agreement and not heard:
+            raise PhoneError(f"hear a sample before you approve a donation: phone-ingest review listen {target}")
+    why = _stated(why)
+    _record(
+        store,
+        [Decision(subject=s.recording.id, act=Act.APPROVED, about=s.ruling.terms, by=by, why=why) for s in chosen],
+    )
     return len(chosen)
 
 
@@ -114,7 +133,7 @@ def name_voice(store: Store, origin: str, voice: int, person: str, by: str) -> N
     if voice not in {clip.voice for analysis in analyses for clip in analysis.clips}:
         raise PhoneError(f"it has no clips of a voice {voice}; `phone-ingest explain` lists its voices")
     decision = Decision(
-        recording=recording.id,
+        subject=recording.id,
         act=Act.NAMED_VOICE,
         about=analyses[0].recipe.id,
         by=by,
@@ -133,6 +152,12 @@ def supply_text(store: Store, book: str, file: Path, by: str) -> str:
     with store.objects.lock():
         store.catalogue.works.put([Work(id=work, text=text, supplied_by=by)])
     return work
+
+
+def _stated(why: str) -> str:
+    if not why.strip():
+        raise PhoneError("a decision needs a reason")
+    return why
 
 
 def _record(store: Store, decisions: Sequence[Decision]) -> None:

@@ -1,13 +1,15 @@
 """The only place where private records become public metadata."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from phone_ingest.pipeline.standing import Standing
-from phone_ingest.records import Analysis, Member, Person, Voiceprints
+from phone_ingest.records import Analysis, Description, Member, Person, Voiceprints
 from phone_ingest.release.packing import Piece
 from phone_ingest.release.schema import Sample
 from phone_ingest.store.store import Store
 
+MAIN_VOICE = 0.8  # of the speech, in a recording said to have one speaker
 AGE_BANDS = ((0, "0-12"), (13, "13-17"), (18, "18-29"), (30, "30-44"), (45, "45-59"), (60, "60+"))
 
 
@@ -26,12 +28,20 @@ def people_by_voice(standing: Standing, analysis: Analysis) -> dict[int, Person]
         channels = [person.channel for person in people.values()]
         found = {p.channel: p for p in people.values() if p.channel is not None and channels.count(p.channel) == 1}
     elif len(people) == 1:
-        one_voice = (
-            analysis.recipe.voiceprints is Voiceprints.USED and len({turn.voice for turn in analysis.turns}) == 1
-        )
-        if one_voice or description.is_solo:
-            found = dict.fromkeys(voices, description.people[0])
+        found = dict.fromkeys(_voices_of_the_only_person(description, analysis), description.people[0])
     return found | {voice: people[name] for voice in voices if (name := standing.named_voices.get(voice)) in people}
+
+
+def _voices_of_the_only_person(description: Description, analysis: Analysis) -> list[int]:
+    spoken, person = Counter[int](), description.people[0]
+    for start, end, voice in analysis.turns:
+        spoken[voice] += end - start
+    has_voiceprints = analysis.recipe.voiceprints is Voiceprints.USED
+    # A reader who acts the characters has several voices, and a bare id says nothing false of any.
+    if description.is_solo and (not has_voiceprints or person == Person(id=person.id)):
+        return list(spoken)
+    least = spoken.total() * (MAIN_VOICE if description.is_solo else 1)
+    return [voice for voice, length in spoken.items() if has_voiceprints and length >= least]
 
 
 def _pieces(store: Store, standing: Standing, analysis: Analysis) -> Iterator[Piece]:

@@ -102,8 +102,8 @@ def _among(copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: G
     rulings = {copy.id: gate.judge(copy) for copy in copies}
     ranks = {id: _FREEST_FIRST.index(ruling.pool) for id, ruling in rulings.items()}
     by_date = sorted(copies, key=lambda copy: copy.stated_at)
-    current = {copy.origin: copy for copy in by_date if not copy.has_moved}.values() or by_date
-    kept = min(current, key=lambda copy: (ranks[copy.id], _arrival(copy)))
+    current = {copy.origin: copy for copy in by_date if not copy.is_gone}.values()
+    kept = min(current or copies, key=lambda copy: (ranks[copy.id], _arrival(copy)))
 
     # An operator may change their mind, so of built copies only the last word counts, and the last under the best
     # licence. What a source or an agreement asks for always does.
@@ -114,11 +114,13 @@ def _among(copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: G
     allows_voiceprints = all(ruling.allows_voiceprints for ruling in rulings.values())
     refusal = next((ruling for ruling in rulings.values() if ruling.reason is Reason.REFUSED), None)
     for copy in copies:
-        is_replaced = copy not in current
+        is_replaced = copy not in current and copy is not kept
         ruling = rulings[kept.id if is_replaced else copy.id]
         ruling = replace(ruling, protection=protection, allows_voiceprints=allows_voiceprints)
         ruling = ruling.out(refusal.reason, refusal.why) if refusal else ruling.once_protected()
-        outcome, decisions = outcomes.get(copy.content or ""), gate.decisions.get(copy.id, ())
+        if not current:
+            ruling = ruling.out(Reason.UNAVAILABLE, "it has been removed from its source, or replaced there")
+        outcome, decisions = outcomes.get(copy.content or ""), gate.decisions_on(copy)
         yield Standing(copy, ruling, outcome, decisions, None if copy is kept else kept, is_replaced)
 
 

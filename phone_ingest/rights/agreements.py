@@ -1,5 +1,6 @@
 """Agreements: what an owner allows, as a small file that a steward writes."""
 
+import os
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Self
@@ -43,12 +44,21 @@ class Agreement(Record):
     def covers(self, recording: Recording) -> bool:
         names = recording.source, recording.description.channel, recording.description.work, recording.origin
         return any(
-            part in names or ("/" in part and recording.origin.startswith(f"{part.rstrip('/')}/"))
+            name == part
+            or name.startswith((f"{part.rstrip('/')}/", f"{part}#"))
+            or (":" in part and name.startswith(f"{part}:"))
+            for name in filter(None, names)
             for part in self.scope
         )
 
 
-def read_agreements(folder: Path) -> dict[str, Agreement]:
-    """Each is named by its file."""
-    files = (path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() == ".toml")
-    return {path.stem: validated(Agreement, read_toml(path), str(path)) for path in files}
+def agreement_files(folder: Path) -> dict[str, Path]:
+    """Each agreement is named by its file."""
+    return {path.stem: path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() == ".toml"}
+
+
+def read_agreement(path: Path) -> Agreement:
+    agreement = validated(Agreement, read_toml(path), str(path))
+    # A part of the scope may be a path, which is then relative to the folder that holds `agreements/`.
+    paths = (os.path.normpath(path.absolute().parents[1] / part) for part in agreement.scope if "://" not in part)
+    return agreement.model_copy(update={"scope": tuple(dict.fromkeys([*agreement.scope, *paths]))})

@@ -22,8 +22,6 @@ class Policy(Record):
     protections: dict[str, Protection] = Field(default_factory=dict)
     """For each source."""
     agreements: dict[str, Agreement] = Field(default_factory=dict)
-    agreement_folders: dict[str, str] = Field(default_factory=dict)
-    """Where each was read, so that deleting its file withdraws it."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Ruling:
     @property
     def is_refusal(self) -> bool:
         """As against waiting for something."""
-        return not self.pool and self.reason in (Reason.LICENCE, Reason.REFUSED)
+        return not self.pool and self.reason in (Reason.LICENCE, Reason.REFUSED, Reason.UNAVAILABLE)
 
     def out(self, reason: Reason, why: str) -> "Ruling":
         return replace(self, pool=None, license=None, reason=reason, why=why)
@@ -66,22 +64,30 @@ class Gate:
     policy: Policy
     today: date
     decisions: Mapping[str, Sequence[Decision]] = field(default_factory=dict)
-    """For each recording, oldest first."""
+    """For each subject, oldest first."""
 
     def judge(self, recording: Recording) -> Ruling:
         """Its right to be released. `Ruling.once_protected` has the last word."""
         ruling = self._by_agreement(recording)
-        verdicts = [d for d in self.decisions.get(recording.id, ()) if d.act in (Act.APPROVED, Act.REFUSED)]
-        last = verdicts[-1] if verdicts else None
-        if last and last.act is Act.REFUSED:
-            return ruling.out(Reason.REFUSED, f"{last.by} refused it: {last.why}")
+        if refusal := next(filter(None, map(self.refusal_of, recording.names)), None):
+            return ruling.out(Reason.REFUSED, f"{refusal.by} refused it: {refusal.why}")
         if not ruling.question:
             return ruling
-        if last and last.about == ruling.terms:
-            return replace(ruling, question=None, why=f"{ruling.why}; {last.by} approved it: {last.why}")
+        for decision in self.decisions.get(recording.id, ()):
+            if decision.act is Act.APPROVED and decision.about == ruling.terms:
+                return replace(ruling, question=None, why=f"{ruling.why}; {decision.by} approved it: {decision.why}")
         if recording.rights.agreement:
             return replace(ruling, pool=Pool.INTERNAL, license=None, why=ruling.question)
         return ruling.out(Reason.IN_REVIEW, ruling.question)
+
+    def refusal_of(self, name: str) -> Decision | None:
+        """A refusal is of an origin, a work or a source, so it also holds for what comes from there later."""
+        last = next((d for d in reversed(self.decisions.get(name, ())) if d.act in (Act.REFUSED, Act.LIFTED)), None)
+        return last if last and last.act is Act.REFUSED else None
+
+    def decisions_on(self, recording: Recording) -> list[Decision]:
+        found = (decision for name in (recording.id, *recording.names) for decision in self.decisions.get(name, ()))
+        return sorted(found, key=lambda decision: decision.at)
 
     def by_licence(self, rights: Rights) -> Ruling:
         if rights.objection:
@@ -117,18 +123,18 @@ class Gate:
         covering = {
             name: agreement
             for name, agreement in self.policy.agreements.items()
-            if agreement.confirmed and agreement.covers(recording) and donated_under in (name, None)
+            if agreement.confirmed and agreement.covers(recording)
         }
         in_force = {name: a for name, a in covering.items() if not a.has_expired(self.today)}
-        if len(in_force) == 1:
+        if len(in_force) == 1 and donated_under in (None, *in_force):
             ruling = self._under(*in_force.popitem(), rights)
             return replace(ruling, allows_voiceprints=ruling.allows_voiceprints and rights.allows_voiceprints)
-        if in_force:
+        if len(in_force) > 1:
             ruling = Ruling(None, f"the agreements {' and '.join(in_force)} both cover it: narrow the scope of one")
         elif donated_under:
             state = (
                 "has expired or was withdrawn"
-                if covering
+                if donated_under in covering
                 else "is missing, is not confirmed, or has a scope that leaves it out"
             )
             ruling = Ruling(None, f"its agreement, {donated_under}, {state}")

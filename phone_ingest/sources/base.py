@@ -99,6 +99,8 @@ class Source(Record, ABC):
     kind: ClassVar[str]
     share_of_goal: ClassVar[float | None] = None
     """Its cap where `max_hours` is not set."""
+    is_mirrored: ClassVar[bool] = False
+    """Whether what it no longer offers is withdrawn."""
 
     max_hours: PositiveFloat | None = None
     protect: Protection = Protection.NONE

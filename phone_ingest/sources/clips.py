@@ -1,6 +1,7 @@
 """CLIPS, from a folder or archive that the user holds. It has no open licence, so it is internal."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -59,9 +60,12 @@ class Clips(Source):
         with open_tree(self.path) as entries:
             texts = {_stem(entry): entry for entry in entries if entry.name.suffix.lower() == ".txt"}
             labels = {_stem(entry): entry for entry in entries if entry.name.suffix.lower() == ".wrd"}
-            people = {person.id: person for entry in texts.values() for person in _people_in_header(entry)}
+            headers = {stem: list(_people_in_header(entry)) for stem, entry in texts.items()}
+            stated = {person for header in headers.values() for person in header}
+            versions = Counter(person.id for person in stated)
+            agreed = {person.id: person for person in stated if versions[person.id] == 1}
             for entry in self._recordings(entries):
-                description = _describe(entry, people)
+                description = _describe(entry, agreed | {person.id: person for person in headers.get(_stem(entry), ())})
                 if visit.scope.has_id(entry.name.stem):
                     companions = [known[_stem(entry)] for known in (texts, labels) if _stem(entry) in known]
                     yield Item(
@@ -91,12 +95,17 @@ class Clips(Source):
             entry
             for entry in audio
             if (self.telephone or _style(entry) != "telephone")
-            and not (_is_labelled(entry) and any(_stem(entry)[:n] in wholes for n in range(len(_stem(entry)) + 1)))
+            and not (_is_labelled(entry) and wholes.intersection(_beginnings(_stem(entry))))
         ]
 
 
 def _stem(entry: Entry) -> str:
     return entry.name.stem.upper()
+
+
+def _beginnings(stem: str) -> list[str]:
+    """Not those that stop within a number: part 18 is no part of part 1."""
+    return [stem[:length] for length in range(1, len(stem) + 1) if not stem[length : length + 1].isdigit()]
 
 
 def _folders(entry: Entry) -> list[str]:

@@ -20,6 +20,7 @@ _FILE_NAME = re.compile(r"\.(txt|srt|vtt|textgrid|eaf|docx?|odt|rtf|pdf)$", re.I
 
 class Donation(Source):
     kind: ClassVar[str] = "donation"
+    is_mirrored: ClassVar[bool] = True
 
     path: Path
     agreement: str
@@ -73,13 +74,15 @@ class Donation(Source):
         return sheets[0] if sheets else None
 
     def _describe(self, file: Path, rows: Sequence[Row]) -> Description:
-        people = {}
-        for number, row in enumerate(rows, 1):
-            # With no speaker named, a row is a person known in this file alone.
-            name = row.speaker or f"{origin_of(file.relative_to(self.path))} {number}"
-            person = Person(id=name, sex=row.sex, age=row.age, region=row.region, channel=row.channel)
-            if row.speaker or person != Person(id=name):
-                people[name] = person
+        people: dict[str, Person] = {}
+        for row in rows:
+            # With no label a person is known by their facts, in this file alone, however the rows are sorted.
+            facts = [str(fact) for fact in (row.sex, row.age, row.region, row.channel) if fact is not None]
+            name = row.speaker or " ".join([origin_of(file.relative_to(self.path)), *facts])
+            while not row.speaker and name in people:
+                name += "+"
+            if row.speaker or facts or len(rows) > 1:
+                people[name] = Person(id=name, sex=row.sex, age=row.age, region=row.region, channel=row.channel)
         style = next((row.style for row in rows if row.style), None)
         return Description(
             language="it",
@@ -104,7 +107,8 @@ class _Finder:
     def __init__(self, root: Path, files: Sequence[Path]) -> None:
         self._by_path, self._by_name = defaultdict(list), defaultdict(list)
         for file in files:
-            self._by_path[_key(origin_of(file.relative_to(root)))].append(file)
+            for path in {file, file.with_suffix("")}:
+                self._by_path[_key(origin_of(path.relative_to(root)))].append(file)
             for name in {file.name, file.stem}:
                 self._by_name[_key(name)].append(file)
 
@@ -112,7 +116,7 @@ class _Finder:
         parts = _key(cell).split("/")
         # The donor's own machine may have had more folders in front.
         tails = ("/".join(parts[start:]) for start in range(len(parts)))
-        found = next(filter(None, map(self._by_path.get, tails)), None) or self._by_name.get(parts[-1], [])
+        found = next(filter(None, map(self._by_path.get, tails)), None) or self._by_name.get(_key(cell), [])
         if len(found) == 1:
             return found[0]
         complaints.append(f"{cell!r} could be {found[0]} or {found[1]}" if found else f"there is no file {cell!r}")

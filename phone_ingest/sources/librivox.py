@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import partial
 from typing import Annotated, Any, ClassVar
@@ -28,8 +29,8 @@ class _Writer(BaseModel):
     dod: Text = ""
 
     def as_author(self, role: str) -> Author:
-        years = [int(year) for year in re.findall(r"\d+", self.dod) if int(year)]
-        return Author(name=f"{self.first_name} {self.last_name}".strip(), role=role, died=max(years, default=None))
+        died = int(self.dod) if re.fullmatch(r"-?\d{1,4}", self.dod) else 0
+        return Author(name=f"{self.first_name} {self.last_name}".strip(), role=role, died=died or None)
 
 
 class _Reader(BaseModel):
@@ -94,12 +95,16 @@ class LibriVox(Source):
                 yield from offers
 
     def check(self, operator: Operator) -> str:
-        with Web(operator, [self.url, self.archive_url, *self.other_hosts], 0) as web:
+        text_sites = self.gutenberg_url, self.wikisource_url
+        with Web(operator, [self.url, self.archive_url, *text_sites, *self.other_hosts], 0) as web:
+            for site in text_sites:
+                with suppress(Refused):  # any answer shows that it can be reached
+                    web.get(f"{site}/robots.txt")
             projects = self._ask(web, limit=1, extended=1)
             if not projects or not (name := item_in(projects[0].url_iarchive)):
                 raise PhoneError(f"{self.url} lists no finished book")
             files = ArchiveItem(web, self.archive_url, name).files
-        return f"the catalogue answers, and archive.org lists {len(files)} files for its first book"
+        return f"the catalogue and text sites answer, and archive.org lists {len(files)} files for its first book"
 
     def _book_ids(self, api: Web, scope: Scope) -> Iterator[str]:
         if scope.ids and not (scope.since or scope.until):
@@ -176,12 +181,10 @@ class LibriVox(Source):
 
 def _rights(project: _Project, section: _Section, item: ArchiveItem) -> Rights:
     authors = [writer.as_author("author") for writer in project.authors or []]
-    if not authors or (project.language != "Italian" and len(authors) > 1):
-        authors.append(Author(name="this section's writer", role="author", died=None))
+    if not authors or project.language != "Italian":
+        # A multilingual project does not say who wrote or translated each section.
+        authors.append(Author(name="this section's writer", role="author or translator", died=None))
     authors += [writer.as_author("translator") for writer in project.translators or []]
-    if project.language != "Italian" and not project.translators:
-        # A multilingual project may be one text in many translations, which the API does not list.
-        authors.append(Author(name="any translator", role="translator", died=None))
     other_terms = [url for url in item.licence_urls if "publicdomain" not in url]
     readers = ", ".join(reader.display_name for reader in section.readers or [] if reader.display_name)
     return Rights(

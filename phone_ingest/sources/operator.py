@@ -15,6 +15,7 @@ class Operator:
     contact: str
     attempts: int = 5
     timeout_s: float = 60
+    has_left: threading.Event = field(default_factory=threading.Event)
     _next_turn: dict[str, float] = field(default_factory=lambda: defaultdict(float))
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -29,4 +30,13 @@ class Operator:
         with self._lock:
             turn = max(time.monotonic(), self._next_turn[host])
             self._next_turn[host] = turn + pace_s
-        time.sleep(max(0, turn - time.monotonic()))
+        self.wait(turn - time.monotonic())
+
+    def wait(self, seconds: float) -> None:
+        self.has_left.wait(seconds)
+        self.confirm_present()
+
+    def confirm_present(self) -> None:
+        """Sources run on threads, which Ctrl-C does not reach."""
+        if self.has_left.is_set():
+            raise KeyboardInterrupt

@@ -7,6 +7,7 @@ import unicodedata
 import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from python_calamine import CalamineError, CalamineWorkbook
@@ -95,8 +96,11 @@ def read_sheet(path: Path) -> list[Row]:
     columns, table, header_line = max(found, key=lambda header: sum(map(bool, header[0])))
     if repeated := {name for name in columns if name and columns.count(name) > 1}:
         raise PhoneError(f"the sheet {path} has two columns for {repeated.pop()}")
-    rows = enumerate(table[header_line:], header_line + 1)
-    return [_row(line, columns, cells) for line, cells in rows if any(cells) and _columns(cells) != columns]
+    body = enumerate(table[header_line:], header_line + 1)
+    rows = [_row(line, columns, cells) for line, cells in body if any(cells) and _columns(cells) != columns]
+    for above, row in pairwise(rows):
+        row.file = row.file or above.file  # a file's further speakers
+    return rows
 
 
 def _workbook_tables(data: bytes) -> Iterator[Table]:

@@ -87,9 +87,12 @@ class Web:
             asked = getattr(state.outcome and state.outcome.exception(), "wait_s", 0)
             return float(max(asked, self._pace_s * 2**state.attempt_number))
 
+        self._operator.confirm_present()
         stop = stop_after_attempt(self._operator.attempts)
         try:
-            result = Retrying(stop=stop, wait=wait_s, retry=retry_if_exception_type(Transient), reraise=True)(attempt)
+            result = Retrying(
+                self._operator.wait, stop=stop, wait=wait_s, retry=retry_if_exception_type(Transient), reraise=True
+            )(attempt)
         except _Throttled as error:
             raise Paused(str(error)) from error
         except Transient as error:

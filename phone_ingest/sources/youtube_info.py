@@ -15,7 +15,7 @@ FIRST_DAY_OF_BY_4 = date(2025, 8, 1)
 ORIGINAL, DESCRIPTIVE = 10, -10  # a format's `language_preference`
 
 _VIDEO = re.compile(r"(?:[?&]v=|youtu\.be/|/shorts/|/live/)([\w-]{11})(?![\w-])")
-_TED = re.compile(r"\bTED(?:x\w*)?\b|(?i:\btedx|\bted\.com\b)")
+_TED = re.compile(r"(?<![A-Za-z])(?:TED(?:MED|[A-Z][a-z]+)?(?![A-Za-z])|(?i:tedx|ted[ -]?talk|ted\.com\b))")
 _STRICTER_TERMS = re.compile(
     r"\bby[\s_–-]+(?:nc|nd|sa)\b|\bcc[\s_–-]+(?:nc|nd)\b|non[\s-]*commerciale?\b|no[\s-]*deriv|non opere derivate"
     r"|share[\s-]*alike|condividi allo stesso modo|all rights reserved|diritti (?:sono )?riservati"
@@ -26,7 +26,7 @@ _STRICTER_TERMS = re.compile(
 _BLOCKED = re.compile(r"rate-limited|try again later|not a bot|captcha|HTTP Error 429", re.IGNORECASE)
 _GONE = re.compile(
     r"in your country|confirm your age|private video|video is private|channel's members|join this channel"
-    r"|has been removed|removed for violating|video unavailable",
+    r"|has been removed|removed for violating|video unavailable\W*$|no longer available",
     re.IGNORECASE,
 )
 

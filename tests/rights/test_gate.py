@@ -128,16 +128,16 @@ RECIPE = Recipe(engine="any", models=(), voiceprints="used", segmentation="clips
 
 def right_to_publish(rights, policy, today, is_approved):
     """The rules again, from the other side: the licence that it may be public under, if any."""
-    in_force = [
-        agreement
+    in_force = {
+        name: agreement
         for name, agreement in policy.agreements.items()
-        if agreement.confirmed and agreement.scope[0] in ("here", "/in") and rights.agreement in (None, name)
+        if agreement.confirmed and agreement.scope[0] in ("here", "/in")
         if agreement.expires is None or today <= agreement.expires
-    ]
+    }
     if in_force or rights.agreement:
-        if len(in_force) != 1 or (rights.agreement and not is_approved):
+        if len(in_force) != 1 or (rights.agreement and not (is_approved and rights.agreement in in_force)):
             return None
-        (agreement,) = in_force
+        (agreement,) = in_force.values()
         name, is_allowed = agreement.public_license, agreement.distribution and agreement.protection == "none"
         is_allowed = is_allowed and (agreement.commercial_use or "-NC" in name)
     else:
@@ -150,16 +150,24 @@ def right_to_publish(rights, policy, today, is_approved):
 
 @settings(max_examples=2_000)
 @given(
-    st.lists(st.tuples(all_rights, st.lists(st.sampled_from(Act), max_size=2)), min_size=1, max_size=2), policies, days
+    st.lists(
+        st.tuples(all_rights, st.lists(st.sampled_from([Act.APPROVED, Act.REFUSED, Act.LIFTED]), max_size=2)),
+        min_size=1,
+        max_size=2,
+    ),
+    policies,
+    days,
 )
 def test_nothing_is_public_without_the_right_to_be(copies, policy, today):
     recordings, decisions, rights = [], {}, {}
     for name, (stated, acts) in zip("xy", copies, strict=False):
         recordings.append(recording(stated, name))
         terms = Gate(policy, today).judge(recordings[-1]).terms
-        decisions[name] = [Decision(recording=name, act=act, about=terms, by="A steward") for act in acts]
-        last = [None, *(act for act in acts if act in (Act.APPROVED, Act.REFUSED))][-1]
-        rights[name] = last is not Act.REFUSED and right_to_publish(stated, policy, today, last is Act.APPROVED)
+        for act in acts:
+            subject = name if act is Act.APPROVED else recordings[-1].origin
+            decisions.setdefault(subject, []).append(Decision(subject=subject, act=act, about=terms, by="A steward"))
+        is_refused = [None, *(act for act in acts if act in (Act.LIFTED, Act.REFUSED))][-1] is Act.REFUSED
+        rights[name] = not is_refused and right_to_publish(stated, policy, today, Act.APPROVED in acts)
 
     outcomes = {"same": Outcome(content="same", recipe=RECIPE, num_samples=1)}
     public = [s for s in _among(recordings, outcomes, Gate(policy, today, decisions)) if s.belongs_in(Area.PUBLIC)]

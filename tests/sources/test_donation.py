@@ -4,9 +4,10 @@ import pytest
 import soundfile
 
 from phone_ingest.errors import PhoneError
+from phone_ingest.pipeline import release as releasing
 from phone_ingest.pipeline.audit import verify
-from phone_ingest.pipeline.review import decide, listen, name_voice, waiting
-from phone_ingest.records import Act, now
+from phone_ingest.pipeline.review import approve, listen, name_voice, refuse, waiting
+from phone_ingest.records import now
 from tests.material import RATE, Release, everything_in, talk
 from tests.sources.test_clips import two_microphones
 
@@ -34,11 +35,11 @@ def cases(project):
     return waiting(list(project.standings().values()))
 
 
-def approve(project):
+def publish(project):
     project.release()
     (case,) = cases(project)
     listen(project.store, case.id, project.folder / "sample", "A steward")
-    decide(project.store, case.id, Act.APPROVED, "A steward", "nothing personal")
+    approve(project.store, case.id, "A steward", "nothing personal")
     return project.release()
 
 
@@ -78,8 +79,8 @@ def test_it_stays_internal_until_a_steward_has_heard_and_approved_it(project, gi
     assert project.release().rows == {}
     internal = project.release("internal").rows
     with pytest.raises(PhoneError, match="hear a sample"):
-        decide(project.store, cases(project)[0].id, Act.APPROVED, "A steward", "trust me")
-    assert approve(project).rows.keys() == internal.keys()
+        approve(project.store, cases(project)[0].id, "A steward", "trust me")
+    assert publish(project).rows.keys() == internal.keys()
     assert len(list((project.folder / "sample").glob("*.flac"))) == len(internal)
     assert not any(b"secret-school" in data for data in everything_in(project.folder / "store/public").values())
 
@@ -99,15 +100,15 @@ def test_what_asks_for_protection_cannot_be_heard_or_approved_without_it(project
 
 def test_attributes_reach_a_voice_only_when_it_is_known_to_be_that_person_s(project, gift):
     project.harvest()
-    release = project.release("internal")
-    assert people(release) == {("female", "30-44", "Sicilia"), (None, None, None)}
-    assert {row["sex"] for row in release.rows.values() if row["style"] == "dialogue"} == {None}
+    released = project.release("internal")
+    assert people(released) == {("female", "30-44", "Sicilia"), (None, None, None)}
+    assert {row["sex"] for row in released.rows.values() if row["style"] == "dialogue"} == {None}
 
     for voice, person in enumerate(["P2", "p1"]):
         name_voice(project.store, str(gift / "sub/perché.wav"), voice, person, "A steward")
-    release = project.release("internal")
-    assert people(release) == {("female", "30-44", "Sicilia"), ("male", "0-12", "Veneto")}
-    assert len(release.column("speaker_id")) == 2
+    released = project.release("internal")
+    assert people(released) == {("female", "30-44", "Sicilia"), ("male", "0-12", "Veneto")}
+    assert len(released.column("speaker_id")) == 2
 
 
 def test_one_listed_person_is_not_given_the_interviewer_s_voice(project, gift):
@@ -134,11 +135,13 @@ def test_an_agreement_that_is_silent_forbids_voiceprints(project, gift):
     assert not (project.folder / "store/private/voiceprints").exists()
 
 
-@pytest.mark.parametrize("change", ["expires", "no distribution", "no commerce", "out of scope", "deleted", "refused"])
+@pytest.mark.parametrize(
+    "change", ["expires", "no distribution", "no commerce", "out of scope", "deleted", "refused", "contested"]
+)
 def test_a_right_that_ends_takes_the_audio_out_of_every_retained_release(project, gift, monkeypatch, change):
     project.agree("secret-school", expires=now().date())
     project.harvest()
-    assert approve(project).rows
+    assert publish(project).rows
     match change:
         case "expires":
             monkeypatch.setattr("phone_ingest.pipeline.policy.now", lambda: now() + timedelta(1))
@@ -148,11 +151,13 @@ def test_a_right_that_ends_takes_the_audio_out_of_every_retained_release(project
             project.agree("secret-school", commercial_use=False, public_license="CC-BY-NC-4.0")
         case "out of scope":
             project.agree("secret-school", scope=[str(gift / "other")])
+        case "contested":
+            project.agree("parents", scope=["gift"], distribution=False)
         case "deleted":
             (project.folder / "agreements/secret-school.toml").unlink()
         case "refused":
             for origin in project.standings():
-                decide(project.store, origin, Act.REFUSED, "A steward", "a name is said")
+                refuse(project.store, origin, "A steward", "a name is said")
     project.release()
     public = project.folder / "store/public"
     assert not any(Release(public.parent, manifest=path).rows for path in public.glob("releases/*"))
@@ -160,9 +165,43 @@ def test_a_right_that_ends_takes_the_audio_out_of_every_retained_release(project
     assert verify(project.store, 1) == []
 
 
+def test_a_broken_agreement_does_not_hold_up_another_s_withdrawal(project, gift):
+    project.harvest()
+    publish(project)
+    project.agree("secret-school", distribution=False)
+    (project.folder / "agreements/broken.toml").write_text("owner =")
+    with pytest.raises(PhoneError, match=r"broken\.toml"):
+        releasing.release(project.store, project.save())
+    assert not list((project.folder / "store/public").rglob("*.tar"))
+
+
+def test_the_release_follows_the_folder_when_files_are_removed_replaced_or_renamed(project, gift):
+    talk(["emma"]).save(gift / "oops.wav")
+    project.harvest()
+    before = publish(project)
+    (gift / "oops.wav").unlink()
+    talk(["nicola", "sara"]).save(gift / "sub/perché.wav")
+    (gift / "uno.wav").rename(gift / "due.wav")
+    (gift / "foglio.csv").write_text("file,age\ndue.wav,70\n")
+    assert len(project.harvest().problems) == 3
+    after = publish(project)
+    assert len(after.column("recording_id")) == 2
+    assert len(after.column("recording_id") & before.column("recording_id")) == 1
+    assert after.column("age_band") == {"60+", None}
+
+
+@pytest.mark.parametrize(
+    "rows", ["altro/perché.wav,x,m,monologo", "perché.wav,x,m,monologo\n,y,f,", "perché.wav,x,m,monologo"], ids=repr
+)
+def test_a_doubtful_row_gives_no_voice_its_attributes(project, gift, rows):
+    (gift / "foglio.csv").write_text(f"file,speaker,sex,style\n{rows}\n")
+    project.harvest()
+    assert project.release("internal").column("sex") == {None}
+
+
 def test_a_build_from_elsewhere_withdraws_no_agreement(project, gift, build):
     project.harvest()
-    published = approve(project).rows
+    published = publish(project).rows
     build(talk(["emma"]).save(project.folder / "other/emma.wav"), license=None)
     assert Release(project.folder / "store").rows == published
 

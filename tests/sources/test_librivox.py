@@ -4,8 +4,8 @@ from datetime import date
 import pytest
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.review import decide, supply_text, waiting
-from phone_ingest.records import Act, Reason, TextKind, now
+from phone_ingest.pipeline.review import approve, refuse, supply_text, waiting
+from phone_ingest.records import Reason, TextKind, now
 from tests.project import speech
 from tests.standins.librivox import API, OUTAGE, LibriVox
 from tests.standins.site import Answer, as_json
@@ -132,8 +132,21 @@ def test_the_eu_term_covers_translators_and_an_unknown_year_waits_for_a_steward(
     assert (project.standings()[free].fault, project.standings()[unknown].fault.reason) == (None, Reason.IN_REVIEW)
 
     (case,) = waiting(list(project.standings().values()))
-    decide(project.store, case.id, Act.APPROVED, "A steward", "anonymous, and printed in 1850")
+    approve(project.store, case.id, "A steward", "anonymous, and printed in 1850")
     assert len(project.release().column("recording_id")) == 2
+
+
+def test_a_refusal_covers_later_sections_and_outlasts_the_book_s_approval(librivox, project):
+    first, second, _ = librivox.add(1, [speech(n) for n in range(3)], died="19??")
+    project.harvest(limit=1)
+    refuse(project.store, first, "One steward", "a name is said")
+    refuse(project.store, "librivox:1", "Another", "in doubt")
+    assert project.harvest().recordings == 0
+    approve(project.store, "librivox:1", "Another", "doubt cleared")
+    assert project.harvest().recordings == 2
+    approve(project.store, "librivox:1", "Another", "printed in 1850")
+    assert len(project.release().column("recording_id")) == 2
+    assert (project.standings()[first].fault.reason, project.standings()[second].fault) == (Reason.REFUSED, None)
 
 
 def test_a_refused_book_is_fetched_once_an_agreement_covers_it(librivox, project):

@@ -36,7 +36,7 @@ def test_without_a_contact_nothing_is_asked(site):
 
 def test_clients_of_one_operator_take_turns_on_a_host(site, monkeypatch):
     waits, operator = [], Operator("x")
-    monkeypatch.setattr("phone_ingest.sources.operator.time.sleep", waits.append)
+    monkeypatch.setattr(Operator, "wait", lambda _, seconds: waits.append(seconds))
     site.pages["/file"] = b""
     for _ in range(3):
         with Web(operator, [site.url], 100) as web:

@@ -67,6 +67,7 @@ def test_searches_ask_for_creative_commons_and_ids_and_dates_narrow(youtube, pro
         ({"description": "creativecommons.org/licenses/by-sa/4.0"}, Reason.LICENCE, "by-sa"),
         ({"description": "© Tutti i diritti riservati"}, Reason.LICENCE, "riservati"),
         ({"title": "Il futuro | TEDxMilano"}, Reason.LICENCE, "TED"),
+        ({"title": "Un Ted Talk sul futuro"}, Reason.LICENCE, "TED"),
         ({"tracks": [("it", 5), ("en-US", 10)]}, Reason.OTHER_LANGUAGE, "'en'"),
         ({"tracks": [("it", 5), ("en", -1)]}, Reason.OTHER_LANGUAGE, "several"),
         ({"tracks": [("de", -1)]}, Reason.OTHER_LANGUAGE, "'de'"),
@@ -156,6 +157,29 @@ def test_what_may_pass_is_left_for_a_later_harvest(youtube, project, fields, fai
     assert (report.recordings, report.rejected, len(report.problems)) == (1, [], failures)
     youtube.add("video", webm(0))
     assert project.harvest().recordings == 1
+
+
+def test_an_id_asks_for_a_fresh_look(youtube, project):
+    youtube.add("video", webm(0), without=["license"])
+    project.harvest()
+    youtube.add("video", webm(0), subtitles={"it": [{"ext": "vtt", "url": f"{youtube.site.url}/gone"}]})
+    assert [project.harvest(ids=frozenset(ids)).recordings for ids in ([], ["video______"])] == [0, 1]
+
+
+def test_media_that_keeps_failing_pauses_the_source(youtube, project, site):
+    for number in range(9):
+        youtube.add(f"video{number}")
+        site.pages[f"/media/video{number}_____/0"] = Answer(status=403)
+    assert "keeps failing" in project.harvest().stopped
+
+
+def test_narrowing_an_agreement_keeps_the_protection_that_it_asked_for(youtube, project):
+    url, project.sources["youtube"]["protect"] = youtube.add("video", webm(0)), "none"
+    project.agree("school", scope=["UC-channel"], protection="both")
+    project.harvest()
+    project.agree("school", scope=["UC-other"], protection="both")
+    assert project.release().rows == {}
+    assert project.standings()[url].fault.reason is Reason.UNPROTECTED
 
 
 def test_media_on_another_host_is_not_fetched(youtube, project):

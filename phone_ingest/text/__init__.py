@@ -1,0 +1,1 @@
+"""Transcripts: reading them, writing Italian as it is spoken, and finding speech in a text."""

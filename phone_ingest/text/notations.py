@@ -1,0 +1,74 @@
+"""From each transcribing convention to plain words, with our marks for what is spoken but is no word.
+
+The same brackets mean opposite things in different conventions, so each has a cleaner of its own.
+"""
+
+import html
+import re
+
+from phone_ingest.text.normalize import FILLED_PAUSE, UNINTELLIGIBLE
+
+_SPOKEN_TAG = re.compile(rf"(?:eh|ah|{FILLED_PAUSE})!?", re.IGNORECASE)
+
+
+def _apply(text: str, *steps: tuple[str, str]) -> str:
+    for pattern, replacement in steps:
+        text = re.sub(pattern, replacement, text)
+    return " ".join(text.split())
+
+
+def from_captions(text: str) -> str:
+    """
+    >>> from_captions("&gt;&gt; MARIO: [musica] <i>Sì</i> (ride) ♪")
+    'Sì'
+    """
+    text = html.unescape(re.sub(r"<[^<>]*>|\{\\[^{}]*\}", "", text))
+    return _apply(
+        text, (r"\[[^\[\]]*\]|\([^()]*\)|[♪♫]|>>+", " "), (r"(?m)^\s*(?:[-–]\s*)?(?:[A-ZÀ-Ù][A-ZÀ-Ù .]{1,30}:)?", " ")
+    )
+
+
+def from_jefferson(text: str) -> str:
+    """Brackets enclose spoken words, and may fall inside one.
+
+    >>> from_jefferson(">e:h ste[sso la m]ail< (.) ((ride)) °xx° (pao~)")
+    'eh stesso la mail <unk> pao~'
+    """
+    return _apply(
+        text,
+        (r"\(\([^()]*\)\)|\([.\d,]+\)|\{[^{}]*\}|=", " "),
+        (r"\(\s*\)", " xxx "),
+        (r"[\[\]()<>°:#$↑↓]", ""),
+        (r"(?<=\w)-(?!\w)", "~"),
+        (r"\bx{2,}\b|\bx\b", UNINTELLIGIBLE),
+    )
+
+
+def from_clips(text: str) -> str:
+    """Brackets enclose events and notes, and may be unbalanced.
+
+    >>> from_clips("<eeh> sì<ii> #<G#3> ponti+# / {[whispering <unclear>} *lir [dialect]")
+    '<eeh> sì ponti~ <unk> lir'
+    """
+
+    def tag(found: re.Match[str]) -> str:
+        before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
+        if found[1].lower() == "unclear":
+            return f" {UNINTELLIGIBLE} "
+        if before.isalpha() or after.isalpha():  # a lengthened sound
+            return ""
+        return f" <{found[1].lower().rstrip('!')}> " if _SPOKEN_TAG.fullmatch(found[1]) else " "
+
+    text = re.sub(r"\[[^\[\]<>{}]*\]?", " ", text)
+    return _apply(re.sub(r"<([^<>]*)>", tag, text), (r"(?<=\w)\+", "~"), (r"[{}#/*+%\]]", ""), (r" +([,?!])", r"\1"))
+
+
+def from_praat(text: str) -> str:
+    """Praat has no convention of its own. These are the marks of SPPAS, and tags as CLIPS writes them.
+
+    >>> from_praat("sì + # ca- casa {ride} @")
+    'sì ca~ casa'
+    """
+    return from_clips(
+        _apply(text, (r"\{[^{}<\[]*\}|(?<!\S)(?:[@*]+|sil|sp|dummy)(?!\S)", " "), (r"(?<=\w)-(?!\w)", "~"))
+    )
