@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from phone_ingest.timeline import Span
+
 BUILT = "folder"
 """The source of what `build` brings in."""
 
@@ -35,6 +37,11 @@ class Reason(StrEnum):
     NEAR_OTHER_VOICE = "near_other_voice"
     TOO_SHORT = "too_short"
     NO_PAUSE = "no_pause"
+    NOTICE = "notice"
+    UNUSABLE_SOUND = "unusable_sound"
+    # Either
+    OTHER_LANGUAGE = "other_language"
+    DUPLICATE = "duplicate"
     # A whole recording
     EMPTY = "empty"
     NOT_AUDIO = "not_audio"
@@ -45,8 +52,6 @@ class Reason(StrEnum):
     UNREADABLE = "unreadable"
     TOO_LARGE = "too_large"
     UNAVAILABLE = "unavailable"
-    OTHER_LANGUAGE = "other_language"
-    DUPLICATE = "duplicate"
     LICENCE = "licence"
     REFUSED = "refused"
     IN_REVIEW = "in_review"
@@ -148,6 +153,8 @@ class Description(Record):
     people: tuple[Person, ...] = ()
     is_solo: bool = False
     """The source vouches that its one person is the only speaker."""
+    has_notices: bool = False
+    """It opens and closes with LibriVox's spoken notice."""
     has_speaker_channels: bool = False
     """Each of two speakers may have an audio channel of their own."""
 
@@ -158,6 +165,7 @@ class TextKind(StrEnum):
     SUBTITLES = "subtitles"
     AUTOMATIC_CAPTIONS = "automatic_captions"
     TRANSCRIPT = "transcript"
+    MACHINE = "machine"
 
 
 class Text(Record):
@@ -213,6 +221,31 @@ class Turn(NamedTuple):
     voice: int
 
 
+class Word(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+class Passage(Record):
+    """What is said in a stretch of audio."""
+
+    text: str
+    origin: TextKind
+    speaker: str | None = None
+    """As the transcript names them."""
+    score: float | None = None
+    """The recognizer's mean log probability for it. A trusted transcript has none, and no word times."""
+    words: tuple[Word, ...] = ()
+
+
+class Quality(NamedTuple):
+    snr_db: float
+    loudness_lufs: float
+    clipping: float
+    bandwidth_hz: int
+
+
 class Clip(NamedTuple):
     """A stretch of one voice, and where its FLAC lies in the recording's bundle."""
 
@@ -221,6 +254,8 @@ class Clip(NamedTuple):
     voice: int
     offset: int
     size: int
+    quality: Quality
+    passage: Passage | None
 
 
 class Dropped(NamedTuple):
@@ -235,6 +270,20 @@ class Voiceprints(StrEnum):
     UNAVAILABLE = "unavailable"
 
 
+class Brief(Record):
+    """What is known of a recording that decides how it is analysed."""
+
+    language: str | None = None
+    texts: tuple[Text, ...] = ()
+    by_channel: bool = False
+    has_notices: bool = False
+
+    @property
+    def spoken(self) -> str:
+        """The language to recognize it in."""
+        return self.language or "it"
+
+
 class Recipe(Record):
     """The settings and models that decide a recording's clips."""
 
@@ -243,7 +292,8 @@ class Recipe(Record):
     voiceprints: Voiceprints
     segmentation: str
     ipu_pause_s: float
-    by_channel: bool = False
+    makes_transcripts: bool = False
+    brief: Brief = Brief()
 
     @property
     def id(self) -> str:
@@ -265,6 +315,7 @@ class Outcome(Record):
     bundle: str | None = None
     """The object that holds its clips, end to end."""
     losses: tuple[Loss, ...] = ()
+    remarks: tuple[str, ...] = ()
 
     @property
     def has_failed(self) -> bool:
@@ -282,6 +333,17 @@ class Analysis(Outcome):
     turns: tuple[Turn, ...] = ()
     clips: tuple[Clip, ...] = ()
     dropped: tuple[Dropped, ...] = ()
+    marks: tuple[int, ...] = ()
+    """Its acoustic fingerprint."""
+
+
+class Echo(Record):
+    """Clips of one bundle whose audio is also in another."""
+
+    id: str
+    bundle: str
+    other: str
+    clips: tuple[Span, ...]
 
 
 class Act(StrEnum):

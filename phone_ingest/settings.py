@@ -35,6 +35,9 @@ class Settings(BaseSettings):
     voiceprints: bool = True
     segmentation: Literal["clips", "ipu"] = "clips"
     ipu_pause_s: float = Field(0.2, ge=0.1, le=2)
+    machine_transcripts: bool = False
+    machine_model: str = "openai/whisper-small"
+    find_duplicates: bool = True
     shard_mb: float = Field(500, gt=0, le=4000)
     contact: str = Field("", pattern=r"^[^\x00-\x1f]*$")
     goal_hours: PositiveFloat = 10_000

@@ -29,6 +29,8 @@ os.environ.setdefault("PHONE_INGEST_MODELS", str(ROOT / ".models"))
 # yt-dlp finds the stand-in for YouTube's pages as a plugin.
 sys.path.append(str(ROOT / "tests/standins"))
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), sys.path[-1]]))
+# The test recordings are made of the same few sentences. Tests of duplicates turn this back on.
+os.environ["PHONE_INGEST_FIND_DUPLICATES"] = "false"
 # No test may reach a real account, whatever the developer has set up.
 for name in [name for name in os.environ if name.startswith("AWS_")]:
     del os.environ[name]

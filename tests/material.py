@@ -29,6 +29,12 @@ def sentences(voice):
     return [soundfile.read(VOICES / row["file"], dtype="float32")[0] for row in rows]
 
 
+@cache
+def lines(voice):
+    with (VOICES / "index.tsv").open(encoding="utf-8") as index:
+        return [row["text"] for row in csv.DictReader(index, delimiter="\t") if row["voice"] == voice]
+
+
 @dataclass
 class Talk:
     audio: np.ndarray

@@ -85,6 +85,7 @@ def show_status(status: "Status", as_json: bool) -> None:
         return
     for state, notices in (("Rejected", status.rejected), ("Failed", status.failed)):
         say_some([f"{state} {notice.origin}: {notice.detail}" for notice in notices])
+    say_some([f"Note: {remark}" for remark in status.remarks])
     for detail, count in Counter(notice.detail for notice in _unprotected(status)).items():
         say(f"Withheld {count:,}: {detail}")
 
@@ -92,6 +93,8 @@ def show_status(status: "Status", as_json: bool) -> None:
     lost = {f"  lost: {reason.replace('_', ' ')}": hours for reason, hours in status.hours_lost.items()}
     for label, hours in {"Hours in": status.hours_in, "Hours out": status.hours_out, **lost}.items():
         say(f"{label:<26}{clock(hours):>12}{hours / (status.hours_in or 1):>8.1%}")
+    if status.hours_transcribed:
+        say(f"Transcribed, in the latest releases: {clock(status.hours_transcribed)}")
     if status.in_review:
         say(f"Waiting for a steward: {status.in_review:,}; see `phone-ingest review`")
     if status.without_voiceprint_model:

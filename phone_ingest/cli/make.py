@@ -17,7 +17,7 @@ def build(
         str | None, Option(metavar="SPDX", help="Such as CC-BY-4.0. Without one the release is internal.")
     ] = None,
     creator: Annotated[str | None, Option(metavar="NAME", help="Who is to be credited.")] = None,
-    language: Annotated[str, Option(metavar="CODE", help="The language spoken, or `any`.")] = "it",
+    language: Annotated[str, Option(metavar="CODE", help="Other languages are left out, unless it is `any`.")] = "it",
     protect: Annotated[
         Literal["anonymize", "randomize", "both", "none"] | None,
         Option(help="Default: anonymize with a licence, none without."),

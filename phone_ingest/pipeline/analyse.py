@@ -1,29 +1,31 @@
-"""A worker's whole job for one recording: decode, find speakers, cut, and store the result."""
+"""A worker's whole job for one recording: decode, find speakers, cut, curate, transcribe, and store the result."""
 
-import hashlib
 import io
 import tempfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import BinaryIO
 
 import numpy as np
 
 from phone_ingest.audio.decode import decode, decode_channel
+from phone_ingest.audio.fingerprint import marks_of
 from phone_ingest.audio.pcm import Pcm
+from phone_ingest.audio.quality import is_unusable, measure_quality, spectrogram
 from phone_ingest.errors import Unusable
+from phone_ingest.pipeline.listening import Listening
 from phone_ingest.pipeline.workers import Allowance
-from phone_ingest.records import Analysis, Clip, Dropped, Fault, Loss, Reason, Turn
+from phone_ingest.records import Analysis, Clip, Dropped, Fault, Loss, Passage, Reason, Turn
 from phone_ingest.speech import pauses
 from phone_ingest.speech.channels import by_channel
 from phone_ingest.speech.clustering import Prints
-from phone_ingest.speech.cutting import cut
+from phone_ingest.speech.cutting import Cutting, passages_of
 from phone_ingest.speech.engine import Engine
 from phone_ingest.store import layout
-from phone_ingest.store.objects import Missing, Objects, open_objects
+from phone_ingest.store.objects import Missing, Objects, open_objects, sha256_of
 from phone_ingest.timeline import Span
 
 _objects = cache(open_objects)
@@ -52,44 +54,65 @@ def analyse(task: Task, allowance: Allowance) -> Analysis:
 
 
 def _analyse(file: BinaryIO, pcm: Pcm, task: Task, objects: Objects, allowance: Allowance) -> Analysis:
-    diarization = task.engine.diarize(pcm, allowance.threads, allowance.stage(0.2, 0.92))
+    engine = task.engine
+    diarization = engine.diarize(pcm, allowance.threads, allowance.stage(0.2, 0.4 if engine.brief.texts else 0.85))
+    listening = Listening(objects, task.content, engine, pcm, allowance.threads)
     with ExitStack() as scratch:
-        channels = [scratch.enter_context(decode_channel(file, n)) for n in range(2) if task.engine.by_channel]
+        channels = [scratch.enter_context(decode_channel(file, n)) for n in range(2) if engine.brief.by_channel]
         separated = by_channel(diarization, *channels) if channels else None
         diarization = separated or diarization
-        kept, dropped = cut(diarization, pauses.measure(pcm), pcm.num_samples, task.engine.aim)
-        flacs = ((channels[voice] if separated else pcm).flac(Span(start, end)) for start, end, voice in kept)
-        bundle, clips = _store_clips(kept, flacs, task.content, objects) if kept else (None, [])
+        cutting = Cutting(diarization, pauses.measure(pcm), pcm.num_samples)
+        units = listening.revise(cutting.units())
+        kept, dropped = cutting.finish(units, engine.aim)
+
+        bundle = _Bundle(scratch.enter_context(tempfile.TemporaryFile()), dropped)
+        for turn, passage in zip(kept, passages_of(kept, units), strict=True):
+            bundle.add(channels[turn.voice] if separated else pcm, turn, passage)
+        bundle_key = bundle.store(objects, task.content)
     if diarization.speakers is not None:
         objects.write(layout.voiceprints(task.content), _serialized(diarization.speakers))
-    losses = _losses(dropped)
+
+    losses = _losses(bundle.dropped)
     return Analysis(
         content=task.content,
-        recipe=task.engine.recipe,
+        recipe=engine.recipe,
         num_samples=pcm.num_samples,
-        fault=None if clips else _why_no_clips(losses),
-        bundle=bundle,
+        fault=None if bundle.clips else _why_no_clips(losses),
+        bundle=bundle_key,
         losses=losses,
+        remarks=tuple(listening.remarks),
         channel=pcm.channel,
         voices_are_channels=separated is not None,
         turns=tuple(diarization.turns),
-        clips=tuple(clips),
-        dropped=tuple(dropped),
+        clips=tuple(bundle.clips),
+        dropped=tuple(sorted(bundle.dropped)),
+        marks=tuple(bundle.marks),
     )
 
 
-def _store_clips(
-    kept: Sequence[Turn], flacs: Iterable[bytes], content: str, objects: Objects
-) -> tuple[str, list[Clip]]:
-    clips, sha256 = [], hashlib.sha256()
-    with tempfile.TemporaryFile() as file:
-        for turn, flac in zip(kept, flacs, strict=True):
-            clips.append(Clip(*turn, file.tell(), len(flac)))
-            file.write(flac)
-            sha256.update(flac)
-        bundle = layout.bundle(content, sha256.hexdigest())
-        objects.write(bundle, file)
-    return bundle, clips
+@dataclass
+class _Bundle:
+    """A recording's clips end to end, measured and fingerprinted as they are added."""
+
+    file: BinaryIO
+    dropped: list[Dropped]
+    clips: list[Clip] = field(default_factory=list)
+    marks: list[int] = field(default_factory=list)
+
+    def add(self, pcm: Pcm, turn: Turn, passage: Passage | None) -> None:
+        audio = pcm.read(span := Span(turn.start, turn.end))
+        quality = measure_quality(audio, power := spectrogram(audio))
+        if is_unusable(quality):
+            self.dropped.append(Dropped(*span, Reason.UNUSABLE_SOUND))
+            return
+        self.clips.append(Clip(*turn, self.file.tell(), self.file.write(pcm.flac(span)), quality, passage))
+        self.marks += marks_of(power, span.start).tolist()
+
+    def store(self, objects: Objects, content: str) -> str | None:
+        if not self.clips:
+            return None
+        objects.write(key := layout.bundle(content, sha256_of(self.file)), self.file)
+        return key
 
 
 def _serialized(speakers: Prints) -> bytes:
@@ -106,7 +129,7 @@ def _losses(dropped: Sequence[Dropped]) -> tuple[Loss, ...]:
 
 
 def _why_no_clips(losses: Sequence[Loss]) -> Fault:
-    for loss in losses:
-        if loss.reason is not Reason.NO_SPEECH:
-            return Fault(reason=loss.reason, detail="its speech has no second of one voice between pauses")
+    for reason, _ in losses:
+        if reason is not Reason.NO_SPEECH:
+            return Fault(reason=reason, detail=f"it gave no clip, mostly for this reason: {reason.replace('_', ' ')}")
     return Fault(reason=Reason.NO_SPEECH, detail="no speech was found in it")

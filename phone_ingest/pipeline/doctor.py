@@ -13,12 +13,15 @@ import numpy as np
 from phone_ingest.errors import PhoneError, one_line
 from phone_ingest.models.device import choose_device
 from phone_ingest.models.networks import load_networks, segmentation_file, voiceprint_file
+from phone_ingest.models.whisper_files import TINY
 from phone_ingest.pipeline.policy import gate_of
+from phone_ingest.records import Brief
 from phone_ingest.settings import Settings
 from phone_ingest.sources.donation import Donation
 from phone_ingest.sources.operator import Operator
 from phone_ingest.sources.registry import configured_sources
 from phone_ingest.speech.activity import WINDOW
+from phone_ingest.speech.engine import prepare_engine
 from phone_ingest.store.objects import open_objects
 from phone_ingest.store.store import store_if_any
 from phone_ingest.timeline import RATE
@@ -96,4 +99,7 @@ def _models(settings: Settings) -> str:
     networks.segmentation(np.zeros((1, WINDOW), np.float32))
     if networks.voiceprints:
         networks.voiceprints(np.zeros((1, RATE), np.float32))
+    prepare_engine(settings).briefed(Brief(language="it")).recognizer(TINY, 1).encode(
+        [np.zeros(RATE, np.float32)], RATE
+    )
     return "they run on the GPU" if device == "cuda" else "they run on the CPU; no GPU is in use"

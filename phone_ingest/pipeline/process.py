@@ -1,18 +1,20 @@
 """Turns harvested originals into clips: many workers analyse, and one committer records."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.models.device import workers_that_fit
 from phone_ingest.pipeline.analyse import Task, analyse
+from phone_ingest.pipeline.echoes import find_echoes
 from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.workers import Job, Progress, run_jobs
-from phone_ingest.records import Analysis, Fault, Outcome, Reason, Voiceprints
+from phone_ingest.records import Analysis, Brief, Fault, Outcome, Reason, Recording, Text, TextKind, Voiceprints
+from phone_ingest.settings import Settings
 from phone_ingest.speech.engine import Engine
 from phone_ingest.store import layout
 from phone_ingest.store.store import Store
+from phone_ingest.text.formats import TIMED_BY_HAND
 
 COMMIT_EVERY = 500  # recordings
 
@@ -27,25 +29,39 @@ def process(store: Store, engine: Engine, progress: Progress) -> None:
     for task, result in run_jobs(analyse, jobs, workers_that_fit(engine.device, cores), cores, progress):
         done.append(_failed(task, result) if isinstance(result, PhoneError) else result)
         if len(done) == COMMIT_EVERY:
-            _commit(store, done)
+            _commit(store, done, engine.settings)
             done.clear()
-    _commit(store, done)
+    _commit(store, done, engine.settings)
 
 
 def _pending(everything: Sequence[Standing], store: Store, engine: Engine) -> Iterator[Job[Task]]:
+    books = {work.id: work.text for work in store.catalogue.works.read()}
     for standing in everything:
         recording = standing.recording
         allowed = engine if standing.ruling.allows_voiceprints else engine.forbidding_voiceprints()
-        allowed = replace(allowed, by_channel=recording.description.has_speaker_channels)
-        if recording.content and standing.is_wanted and _is_outdated(standing, allowed):
-            task = Task(store.objects.url, recording.content, allowed)
-            yield Job(task, recording.expected_samples, allowed.time_limit_s(recording.expected_samples))
+        brief = _brief(recording, books.get(recording.description.work or ""))
+        if recording.content and standing.is_wanted and _is_outdated(standing, brief, allowed):
+            task = Task(store.objects.url, recording.content, allowed.briefed(brief))
+            yield Job(task, recording.expected_samples, task.engine.time_limit_s(recording.expected_samples))
 
 
-def _is_outdated(standing: Standing, engine: Engine) -> bool:
+def _brief(recording: Recording, book: Text | None) -> Brief:
+    about = recording.description
+    # Only Italian can be normalized. The surest kind of text goes first, and the next gets what is left.
+    texts = [*recording.texts, *filter(None, [book])] if about.language in ("it", None) else []
+    texts.sort(key=lambda text: (text.kind is TextKind.AUTOMATIC_CAPTIONS, text.suffix not in TIMED_BY_HAND))
+    return Brief(
+        language=about.language,
+        texts=tuple(texts),
+        by_channel=about.has_speaker_channels,
+        has_notices=about.has_notices,
+    )
+
+
+def _is_outdated(standing: Standing, brief: Brief, engine: Engine) -> bool:
     """New settings apply to new audio only. A failure, a model that has arrived and new facts apply to all."""
     outcome = standing.outcome
-    if outcome is None or outcome.has_failed or outcome.recipe.by_channel != engine.by_channel:
+    if outcome is None or outcome.has_failed or outcome.recipe.brief != brief:
         return True
     if outcome.recipe.voiceprints is Voiceprints.UNAVAILABLE:
         return engine.voiceprints is Voiceprints.USED
@@ -65,11 +81,13 @@ def _failed(task: Task, error: PhoneError) -> Analysis:
     return Analysis(content=task.content, recipe=task.engine.recipe, num_samples=0, fault=fault)
 
 
-def _commit(store: Store, analyses: Sequence[Analysis]) -> None:
+def _commit(store: Store, analyses: Sequence[Analysis], settings: Settings) -> None:
     if not analyses:
         return
     with store.objects.lock():
         # A redo that fails must not take away the clips that there are.
         failed = {analysis.content for analysis in analyses if analysis.has_failed}
         keep = {old.content for old in store.catalogue.analyses.read_as(Outcome, failed) if not old.has_failed}
+        if settings.find_duplicates:
+            store.catalogue.echoes.put(find_echoes(store, analyses))
         store.catalogue.analyses.put([analysis for analysis in analyses if analysis.content not in keep])

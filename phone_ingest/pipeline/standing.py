@@ -1,15 +1,16 @@
 """Where each recording stands today: the gate's word, its analysis, and its copies, taken together."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import PurePosixPath
 
 from phone_ingest.pipeline.policy import gate_of
-from phone_ingest.records import BUILT, Act, Area, Decision, Fault, Outcome, Pool, Reason, Recording, digest
+from phone_ingest.records import BUILT, Act, Area, Decision, Echo, Fault, Outcome, Pool, Reason, Recording, digest
 from phone_ingest.rights.gate import Gate, Ruling, strictest
 from phone_ingest.store.store import Store
+from phone_ingest.timeline import Span
 
 _FREEST_FIRST = [*Pool, None]
 
@@ -22,6 +23,8 @@ class Standing:
     outcome: Outcome | None
     decisions: Sequence[Decision] = ()
     copy_of: Recording | None = None
+    echoes: frozenset[Span] = frozenset()
+    """Its clips whose audio a better or an earlier recording has too."""
     is_replaced: bool = False
     """By the same audio, moved or saved again. It matters only to the releases that hold it."""
 
@@ -35,7 +38,15 @@ class Standing:
         if self.outcome is None:
             step = "processed" if self.recording.content else "fetched"
             return Fault(reason=Reason.PENDING, detail=f"it has not been {step} yet")
+        if self.echoes and self.losses.total() == self.num_samples:
+            return Fault(reason=Reason.DUPLICATE, detail="all its speech is in other recordings")
         return self.outcome.fault or self.ruling.fault
+
+    @property
+    def losses(self) -> Counter[Reason]:
+        """Within the recording."""
+        repeated = Counter({Reason.DUPLICATE: sum(clip.length for clip in self.echoes)})
+        return Counter(dict(self.outcome.losses if self.outcome else ())) + repeated
 
     @property
     def is_wanted(self) -> bool:
@@ -75,7 +86,7 @@ class Standing:
             self.ruling.pool,
             self.ruling.license,
         )
-        return digest(self.recording.id, *clips, *metadata)
+        return digest(self.recording.id, *clips, sorted(self.echoes), *metadata)
 
     def belongs_in(self, area: Area) -> bool:
         return self.fault is None and self.ruling.pool is not None and self.ruling.pool.area is area
@@ -94,7 +105,25 @@ def standings(store: Store) -> list[Standing]:
         audio = PurePosixPath(outcome.bundle).name if outcome and outcome.bundle else recording.content or recording.id
         copies[audio].append(recording)
     found = [standing for group in copies.values() for standing in _among(group, outcomes, gate)]
+    found = _with_echoes(found, store.catalogue.echoes.read())
     return sorted(found, key=lambda standing: _arrival(standing.recording))
+
+
+def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo]) -> list[Standing]:
+    """Shared audio stays with the best rights, or else with the first, among those that can be released."""
+    precedence = {
+        standing.outcome.bundle: (_FREEST_FIRST.index(standing.ruling.pool), _arrival(standing.recording))
+        for standing in found
+        if standing.outcome and not standing.fault
+    }
+    lost = defaultdict[str | None, set[Span]](set)
+    for echo in echoes:
+        if {echo.bundle, echo.other} <= precedence.keys() and precedence[echo.other] < precedence[echo.bundle]:
+            lost[echo.bundle].update(echo.clips)
+    return [
+        replace(s, echoes=frozenset(lost[s.outcome.bundle])) if s.outcome and s.outcome.bundle in lost else s
+        for s in found
+    ]
 
 
 def _among(copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: Gate) -> Iterator[Standing]:
@@ -121,7 +150,7 @@ def _among(copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: G
         if not current:
             ruling = ruling.out(Reason.UNAVAILABLE, "it has been removed from its source, or replaced there")
         outcome, decisions = outcomes.get(copy.content or ""), gate.decisions_on(copy)
-        yield Standing(copy, ruling, outcome, decisions, None if copy is kept else kept, is_replaced)
+        yield Standing(copy, ruling, outcome, decisions, None if copy is kept else kept, is_replaced=is_replaced)
 
 
 def _arrival(recording: Recording) -> tuple[object, ...]:

@@ -47,6 +47,8 @@ class Status(Record):
     recordings: dict[State, int]
     hours_in: float
     hours_out: float
+    hours_transcribed: float
+    """In the latest releases."""
     hours_lost: dict[Reason, float]
     in_review: int
     without_voiceprint_model: int
@@ -54,6 +56,8 @@ class Status(Record):
     rejected: list[Notice]
     withheld: list[Notice]
     failed: list[Notice]
+    remarks: list[str]
+    """On transcripts that could not be used."""
     releases: dict[Area, ReleaseSummary]
 
 
@@ -84,6 +88,7 @@ def status(store: Store, only: Collection[str] | None = None) -> Status:
         recordings={state: states[state] for state in State},
         hours_in=total / HOUR,
         hours_out=(total - lost.total()) / HOUR,
+        hours_transcribed=sum(s.seconds for m in latest.values() for s in m.shards if s.subset == "transcribed") / 3600,
         hours_lost={reason: count / HOUR for reason, count in lost.most_common() if count},
         in_review=sum(standing.awaits_review for standing in counted),
         without_voiceprint_model=sum(
@@ -93,6 +98,7 @@ def status(store: Store, only: Collection[str] | None = None) -> Status:
         rejected=notices[State.REJECTED],
         withheld=notices[State.WITHHELD],
         failed=notices[State.FAILED],
+        remarks=[remark for s in counted if s.outcome and not s.copy_of for remark in s.outcome.remarks],
         releases={
             area: ReleaseSummary(
                 manifest=f"{store.objects.url}/{shelves[area].key(LATEST)}",
@@ -115,5 +121,5 @@ def _without_mended(everything: list[Standing]) -> list[Standing]:
 def _losses(standing: Standing, fault: Fault | None) -> dict[Reason, int]:
     outcome = standing.outcome
     if outcome and outcome.losses and fault in (None, outcome.fault):
-        return dict(outcome.losses)
+        return standing.losses
     return {fault.reason: standing.num_samples} if fault else {}

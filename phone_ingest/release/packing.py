@@ -102,6 +102,8 @@ class Packer:
                     placed.append((piece, file.tell() + tarfile.BLOCKSIZE))
                     _append(tar, f"{key}.flac", os.pread(spool.fileno(), piece.size, offsets[key]))
                     _append(tar, f"{key}.json", piece.sample.model_dump_json().encode())
+                    if piece.sample.text is not None:
+                        _append(tar, f"{key}.txt", piece.sample.text.encode())
             size, sha256 = file.tell(), sha256_of(file)
             url = f"shards/{kind_of(first)}/{sha256}.tar"
             self.shelf.objects.write(self.shelf.key(url), file)

@@ -9,6 +9,12 @@ Subset = Literal["transcribed", "untranscribed"]
 Split = Literal["train", "dev", "test"]
 
 
+class TimedWord(Record):
+    text: str
+    start_s: float
+    end_s: float
+
+
 class Sample(Record):
     """A sample's `<key>.json`."""
 
@@ -28,9 +34,16 @@ class Sample(Record):
     language: str | None
     license: str | None
     protection: Protection
+    snr_db: float
+    loudness_lufs: float
+    clipping: float
+    bandwidth_hz: int
     text_origin: str | None = None
     text: str | None = None
     normalized: str | None = None
+    text_score: float | None = None
+    words_per_second: float | None = None
+    words: tuple[TimedWord, ...] = ()
 
 
 class Row(Sample):

@@ -205,6 +205,7 @@ def _description(project: _Project, section: _Section) -> Description:
         title=f"{project.title}: {section.title}",
         work=f"librivox:{project.id}" + ("" if project.language == "Italian" else f":{section.id}"),
         people=readers,
+        has_notices=True,
         is_solo=len(readers) == 1,
     )
 

@@ -4,6 +4,7 @@ Pauses divide the speech into units, which are never cut. A unit with more than 
 out, but for its parts that a lull sets clear. Neighbouring units of one voice are joined into clips.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phone_ingest.records import Dropped, Reason, Turn
+from phone_ingest.records import Dropped, Passage, Reason, Turn
 from phone_ingest.speech.pauses import FRAME, Pauses, Sound, find_pauses, in_frames
 from phone_ingest.speech.speakers import Diarization
-from phone_ingest.timeline import RATE, runs
+from phone_ingest.timeline import RATE, Span, runs
 
 SECOND = RATE // FRAME
 SHORTEST, LONGEST = 1 * SECOND, 30 * SECOND
@@ -40,40 +41,87 @@ class Aim:
 FOR_TRAINING = Aim(5, 20, 2)
 
 
-class _Unit(NamedTuple):
+class Unit(NamedTuple):
+    """Speech from one pause to the next, in frames."""
+
     start: int
     end: int
     voice: int
     pause_after: int
+    passage: Passage | None = None
+    reason: Reason | None = None
+    """Why it is to be left out."""
+
+    @property
+    def span(self) -> Span:
+        return Span(self.start * FRAME, self.end * FRAME)
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """What all the units of a clip have in common."""
+        return self.voice, self.reason, self.passage and (self.passage.origin, self.passage.speaker)
 
 
-def cut(diarization: Diarization, sound: Sound, num_samples: int, aim: Aim) -> tuple[list[Turn], list[Dropped]]:
-    """The clips and the dropped stretches, which together tile the recording."""
-    voices, pauses = _voices(diarization, len(sound.voiced)), find_pauses(sound, diarization.turns)
-    fate = np.full(len(voices), _REASONS.index(Reason.NO_SPEECH), np.int8)
-    for speech, reason in (
-        (voices != NOBODY, Reason.NEAR_OTHER_VOICE),
-        (voices == OVERLAP, Reason.OVERLAP),
-        (voices == UNSURE, Reason.UNSURE_VOICE),
-    ):
-        fate[speech & ~pauses.pause] = _REASONS.index(reason)
+class Cutting:
+    """Between its two steps, units may be given words or reasons, and be merged."""
 
-    clips = []
-    # The last frame may be partial, and would make a clip shorter than it counts.
-    for chain in _chains(_units(voices[: num_samples // FRAME], pauses), aim):
-        for first, last in _best_joins(chain, aim):
-            start, end = first.start, last.end
-            if SHORTEST <= end - start <= LONGEST:
-                clips.append(Turn(start * FRAME, end * FRAME, first.voice))
-                fate[start:end] = -1
+    def __init__(self, diarization: Diarization, sound: Sound, num_samples: int) -> None:
+        self._voices, self._num_samples = _voices(diarization, len(sound.voiced)), num_samples
+        self._pauses = find_pauses(sound, diarization.turns)
+
+    def units(self) -> list[Unit]:
+        # The last frame may be partial, and would make a clip shorter than it counts.
+        return _units(self._voices[: self._num_samples // FRAME], self._pauses)
+
+    def finish(self, units: Sequence[Unit], aim: Aim) -> tuple[list[Turn], list[Dropped]]:
+        """The clips and the dropped stretches, which together tile the recording."""
+        fate = np.full(len(self._voices), _REASONS.index(Reason.NO_SPEECH), np.int8)
+        for speech, reason in (
+            (self._voices != NOBODY, Reason.NEAR_OTHER_VOICE),
+            (self._voices == OVERLAP, Reason.OVERLAP),
+            (self._voices == UNSURE, Reason.UNSURE_VOICE),
+        ):
+            fate[speech & ~self._pauses.pause] = _REASONS.index(reason)
+        clips = []
+        for joined in _joined(units, aim):
+            if why_not := joined.reason or _wrong_length(joined):
+                fate[joined.start : joined.end] = _REASONS.index(why_not)
             else:
-                fate[start:end] = _REASONS.index(Reason.TOO_SHORT if end - start < SHORTEST else Reason.NO_PAUSE)
-    dropped = (
-        Dropped(start * FRAME, min(end * FRAME, num_samples), _REASONS[code])
-        for code in np.unique(fate[fate >= 0])
-        for start, end in runs(fate == code)
-    )
-    return clips, sorted(dropped)
+                fate[joined.start : joined.end] = -1
+                clips.append(Turn(*joined.span, joined.voice))
+        dropped = (
+            Dropped(start * FRAME, min(end * FRAME, self._num_samples), _REASONS[code])
+            for code in np.unique(fate[fate >= 0])
+            for start, end in runs(fate == code)
+        )
+        return clips, sorted(dropped)
+
+
+def clips_of(units: Sequence[Unit], aim: Aim) -> list[Turn]:
+    return [Turn(*joined.span, joined.voice) for joined in _joined(units, aim) if not _wrong_length(joined)]
+
+
+def passages_of(clips: Sequence[Turn], units: Sequence[Unit]) -> Iterator[Passage | None]:
+    """For each clip, the words of the units that it joins."""
+    starts = [unit.span.start for unit in units]
+    for clip in clips:
+        parts = [u.passage for u in units[bisect_left(starts, clip.start) : bisect_left(starts, clip.end)] if u.passage]
+        if not parts:
+            yield None
+            continue
+        text, words = " ".join(part.text for part in parts), tuple(word for part in parts for word in part.words)
+        score = round(sum((part.score or 0) * len(part.words) for part in parts) / len(words), 3) if words else None
+        yield parts[0].model_copy(update={"text": text, "words": words, "score": score})
+
+
+def _joined(units: Sequence[Unit], aim: Aim) -> Iterator[Unit]:
+    for chain in _chains(units, aim):
+        yield from (last._replace(start=first.start) for first, last in _best_joins(chain, aim))
+
+
+def _wrong_length(unit: Unit) -> Reason | None:
+    frames = unit.end - unit.start
+    return Reason.TOO_SHORT if frames < SHORTEST else Reason.NO_PAUSE if frames > LONGEST else None
 
 
 def _voices(diarization: Diarization, frames: int) -> NDArray[np.int32]:
@@ -87,7 +135,7 @@ def _voices(diarization: Diarization, frames: int) -> NDArray[np.int32]:
     return voices
 
 
-def _units(voices: NDArray[np.int32], pauses: Pauses) -> list[_Unit]:
+def _units(voices: NDArray[np.int32], pauses: Pauses) -> list[Unit]:
     """Each padded into the pauses around it. A unit that is not of one sure voice is `UNSURE`."""
 
     def only_voice(start: int, end: int) -> int:
@@ -111,15 +159,15 @@ def _units(voices: NDArray[np.int32], pauses: Pauses) -> list[_Unit]:
         padded = max(start - PADDING, earliest), min(end + PADDING, (end + following) // 2)
         # Another voice may be too faint for a unit of its own, and still lie in the pause.
         parted = only_voice(start, following) != voice
-        units.append(_Unit(*padded, voice, LONGEST if parted else following - end))
+        units.append(Unit(*padded, voice, LONGEST if parted else following - end))
     return units
 
 
-def _chains(units: Sequence[_Unit], aim: Aim) -> Iterator[list[_Unit]]:
+def _chains(units: Sequence[Unit], aim: Aim) -> Iterator[list[Unit]]:
     """Runs of units that a clip may join."""
-    chain: list[_Unit] = []
+    chain: list[Unit] = []
     for unit in units:
-        if chain and (unit.voice != chain[-1].voice or chain[-1].pause_after > round(aim.longest_pause * SECOND)):
+        if chain and (unit.kind != chain[-1].kind or chain[-1].pause_after > round(aim.longest_pause * SECOND)):
             yield chain
             chain = []
         if unit.voice != UNSURE:
@@ -128,7 +176,7 @@ def _chains(units: Sequence[_Unit], aim: Aim) -> Iterator[list[_Unit]]:
         yield chain
 
 
-def _best_joins(chain: Sequence[_Unit], aim: Aim) -> list[tuple[_Unit, _Unit]]:
+def _best_joins(chain: Sequence[Unit], aim: Aim) -> list[tuple[Unit, Unit]]:
     """The first and last unit of each clip: near the lengths wanted, and cut in the longest pauses."""
     best = [(0.0, 0)]  # for the units before each index: their cost, and where their last clip begins
     for last, unit in enumerate(chain):

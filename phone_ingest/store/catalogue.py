@@ -10,7 +10,7 @@ from deltalake import DeltaTable, write_deltalake
 from deltalake.exceptions import DeltaError, TableNotFoundError
 
 from phone_ingest.errors import PhoneError, one_line
-from phone_ingest.records import Analysis, Decision, Note, Record, Recording, ShardLineage, Work
+from phone_ingest.records import Analysis, Decision, Echo, Note, Record, Recording, ShardLineage, Work
 from phone_ingest.store.arrow import schema_of, to_table
 from phone_ingest.store.objects import Objects
 
@@ -48,6 +48,12 @@ class Table(Generic[R]):
         rows = self.arrow(list(view.model_fields), keys)
         return [view.model_validate(row) for batch in rows.to_batches(1_000) for row in batch.to_pylist()]
 
+    def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        """For columns too large to hold whole."""
+        with self._opened() as table:
+            if table is not None:
+                yield from pa.RecordBatchReader.from_stream(table.scan(columns))
+
     def arrow(self, columns: list[str], keys: Collection[str] | None = None) -> pa.Table:
         with self._opened() as table:
             if table is None or (keys is not None and not keys):
@@ -80,6 +86,7 @@ class Catalogue:
         self.recordings = Table(objects, "recordings", Recording, "id")
         self.analyses = Table(objects, "analyses", Analysis, "content")
         self.shards = Table(objects, "shards", ShardLineage, "url")
+        self.echoes = Table(objects, "echoes", Echo, "id")
         self.works = Table(objects, "works", Work, "id")
         self.decisions = Table(objects, "decisions", Decision, "id")
         self.notes = Table(objects, "notes", Note, "name")

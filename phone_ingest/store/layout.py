@@ -16,5 +16,9 @@ def bundle(content: str, sha256: str) -> str:
     return f"private/results/{content}/{sha256}.flacs"
 
 
+def heard(content: str, language: str) -> str:
+    return f"private/results/{content}/heard-{language}.json"
+
+
 def voiceprints(content: str) -> str:
     return f"private/voiceprints/{content}.npz"

@@ -22,6 +22,7 @@ class Cue(NamedTuple):
     end_s: float | None = None
 
 
+TIMED_BY_HAND = (".textgrid", ".eaf")
 _CLIPS_TURN = re.compile(r"^(p\d)[GF]?#\d+:(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
 _NAMED_TURN = re.compile(r"([^\W\d][\w .'-]{0,24}):\s+(.*)", re.DOTALL)
 _NOT_SPEECH = re.compile(r"phon|fon[ei]|syll|sillab|\bpos\b|comment|\bnot[ae]s?\b|transla|traduz|gloss|prosod", re.I)

@@ -5,10 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phone_ingest.records import Reason, Turn
-from phone_ingest.speech.cutting import FOR_TRAINING, Aim, cut
+from phone_ingest.speech.cutting import FOR_TRAINING, Aim, Cutting
 from phone_ingest.speech.pauses import FRAME, Sound
 from phone_ingest.speech.speakers import Diarization
 from phone_ingest.timeline import RATE, Span, samples
+
+
+def cut(diarization, sound, length, aim):
+    cutting = Cutting(diarization, sound, length)
+    return cutting.finish(cutting.units(), aim)
 
 
 def clips_of(turns, seconds, *, quiet=(), beyond=(), aim=FOR_TRAINING):

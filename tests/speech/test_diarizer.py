@@ -6,7 +6,7 @@ import pytest
 from phone_ingest.models.networks import load_networks
 from phone_ingest.settings import Settings
 from phone_ingest.speech import activity, pauses
-from phone_ingest.speech.cutting import cut
+from phone_ingest.speech.cutting import Cutting
 from phone_ingest.speech.diarizer import Diarizer
 from tests.material import RATE, Talk, decoded, noise, talk, tone
 
@@ -18,7 +18,8 @@ def hear(engine, tmp_path):
     def run(recording, engine=engine, threads=1):
         with decoded(recording.save(tmp_path / "talk.wav")) as pcm:
             diarization = engine.diarize(pcm, threads)
-            return diarization, cut(diarization, pauses.measure(pcm), pcm.num_samples, engine.aim)[0]
+            cutting = Cutting(diarization, pauses.measure(pcm), pcm.num_samples)
+            return diarization, cutting.finish(cutting.units(), engine.aim)[0]
 
     return run
 

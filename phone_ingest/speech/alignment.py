@@ -1,0 +1,97 @@
+"""Gives units their words from a text, and keeps only those that the audio bears out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from rapidfuzz.distance import Levenshtein
+
+from phone_ingest.speech.hearing import Batch, Spoken, Transcripts
+from phone_ingest.text.matching import Script
+from phone_ingest.text.normalize import UNINTELLIGIBLE, sound_of
+from phone_ingest.timeline import Span
+
+EXTRA_LETTERS = 5  # heard in a row and not in the text: a word that the text lacks
+EXTRA_AT_EDGE = 3
+MISHEARD = 0.5  # of a word's letters
+UNLIKELY = -6.0  # a word's log probability
+
+
+@dataclass(frozen=True)
+class Match:
+    """A unit, the words that the text has for it, and what the audio says to them."""
+
+    span: Span
+    place: Span
+    words: list[Spoken]
+    is_borne_out: bool
+    starts_cleanly: bool
+    ends_cleanly: bool
+
+
+def match(batch: Batch, heard: Transcripts, script: Script) -> Iterator[Match]:
+    sounds = {span: "".join(map(sound_of, heard[span])) for span in batch.spans}
+    places = dict(zip(sounds, script.locate(list(sounds.values())), strict=True))
+    # Where the text has nothing, what was heard stands in, so that the rest is scored in its true context.
+    timed = batch.score({span: script.words[slice(*place)] if place else heard[span] for span, place in places.items()})
+    for span, place in places.items():
+        if place and len(timed[span]) == place.length:
+            yield _judged(span, place, timed[span], sounds[span], script)
+
+
+def _judged(span: Span, place: Span, words: list[Spoken], sound: str, script: Script) -> Match:
+    sounds = [script.sound(at, at + 1) for at in range(*place)]
+    owner = [index for index, letters in enumerate(sounds) for _ in letters]
+    missed, extra = [0] * len(words), [0] * (len(words) + 1)
+    for edit in Levenshtein.editops("".join(sounds), sound):
+        if edit.tag == "insert":
+            extra[owner[edit.src_pos] if edit.src_pos < len(owner) else -1] += 1
+        else:
+            missed[owner[edit.src_pos]] += 1
+    misheard = [count >= MISHEARD * len(letters) for count, letters in zip(missed, sounds, strict=True)]
+    # Whisper finds any rare word unlikely, and mishears many a plain one. A wrong word is both.
+    wrong = any(is_off and sum(word.log_probabilities) < UNLIKELY for is_off, word in zip(misheard, words, strict=True))
+    lacks_words = max(map(sum, pairwise(extra))) >= EXTRA_LETTERS or any(
+        count >= 3 and word.log_probabilities[0] < UNLIKELY for count, word in zip(extra[1:], words[1:], strict=False)
+    )
+    is_borne_out = not (wrong or lacks_words or any(UNINTELLIGIBLE in word.text for word in words))
+
+    def is_clean(word: int, extra_letters: int, border: int) -> bool:
+        return (
+            words[word].is_inside and extra_letters < EXTRA_AT_EDGE and (script.is_break(border) or not misheard[word])
+        )
+
+    return Match(
+        span, place, words, is_borne_out, is_clean(0, extra[0], place.start), is_clean(-1, extra[-1], place.end)
+    )
+
+
+def passages(matches: Sequence[Match | None], may_join: Sequence[bool], script: Script) -> Iterator[range]:
+    """Runs of units that are verified, and end where it is sure which word is on which side.
+
+    `may_join` says of each unit whether a clip may go on from it into the next.
+    """
+
+    def continues(index: int) -> bool:
+        first, second = matches[index : index + 2] if 0 <= index < len(matches) - 1 else (None, None)
+        return bool(first and second and first.place.end == second.place.start)
+
+    def is_sure(found: Match, index: int, at_start: bool) -> bool:
+        # In mid-sentence only the neighbour can show that no word has fallen between the two.
+        border, is_clean = (
+            (found.place.start, found.starts_cleanly) if at_start else (found.place.end, found.ends_cleanly)
+        )
+        return is_clean and (script.is_break(border) or continues(index - at_start))
+
+    start = None
+    for index, found in enumerate(matches):
+        if not (found and found.is_borne_out):
+            start = None
+            continue
+        if start is None or not (may_join[index - 1] and continues(index - 1)):
+            start = index if is_sure(found, index, True) else None
+        following = matches[index + 1] if continues(index) and may_join[index] else None
+        shares_a_doubt = following and following.is_borne_out and not following.starts_cleanly
+        if start is not None and is_sure(found, index, False) and not shares_a_doubt:
+            yield range(start, index + 1)
+            start = None
