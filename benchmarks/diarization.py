@@ -87,7 +87,7 @@ def error_rate(turns_of, lengths):
 def main(work):
     folder = Path(sys.argv[1]) if sys.argv[1:] else synthetic_hour(work / "in")
     files = sorted(path for path in folder.iterdir() if path.suffix != ".rttm")
-    ours(1, "diarize", files[0], "--out", work / "warm")  # fetches the models
+    ours(1, "build", files[0], "--store", work / "warm")  # fetches the models
 
     their_seconds, theirs = senko_on_one_core(files)
     lengths = {path: length for path, (length, _) in theirs.items()}
@@ -95,7 +95,9 @@ def main(work):
     for cores in sorted({1, len(CORES)}):
         seconds = ours(cores, "diarize", *files, "--out", work / "rttm")
         rows.append(("`diarize`", cores, seconds, error_rate(lambda p: rttm(work / f"rttm/{p.stem}.rttm"), lengths)))
-        rows.append(("`build`", cores, ours(cores, "build", folder, "--store", work / f"store-{cores}"), ""))
+        for language in ("any", "it"):
+            seconds = ours(cores, "build", folder, "--language", language, "--store", work / f"{language}-{cores}")
+            rows.append((f"`build --language {language}`", cores, seconds, ""))
 
     hours = sum(lengths.values()) / 3600
     print(f"{len(files)} files, {hours:.2f} hours\n")

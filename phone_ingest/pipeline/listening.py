@@ -11,7 +11,7 @@ from phone_ingest.speech.cutting import Unit
 from phone_ingest.speech.engine import Engine
 from phone_ingest.speech.listener import Listener
 from phone_ingest.speech.pauses import FRAME
-from phone_ingest.speech.timed_text import with_timed_cues
+from phone_ingest.speech.timed_text import fits, with_timed_cues
 from phone_ingest.store import layout
 from phone_ingest.store.objects import Missing, Objects
 from phone_ingest.text.formats import TIMED_BY_HAND, Cue, read_transcript
@@ -37,7 +37,11 @@ class Listening:
             data = self.objects.read(layout.original(text.content))
             try:
                 cues = read_transcript(data, text.suffix)
-                if text.suffix in TIMED_BY_HAND and not any(unit.passage for unit in units):
+                if (
+                    text.suffix in TIMED_BY_HAND
+                    and fits(cues, self.pcm.num_samples)
+                    and not any(u.passage for u in units)
+                ):
                     units = with_timed_cues(units, cues, self.pcm.num_samples // FRAME)
                 else:
                     to_align.append((text, cues))

@@ -1,5 +1,6 @@
 """Turns harvested originals into clips: many workers analyse, and one committer records."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from phone_ingest.errors import PhoneError
@@ -36,19 +37,27 @@ def process(store: Store, engine: Engine, progress: Progress) -> None:
 
 def _pending(everything: Sequence[Standing], store: Store, engine: Engine) -> Iterator[Job[Task]]:
     books = {work.id: work.text for work in store.catalogue.works.read()}
+    texts_of_copies = defaultdict[str, list[Text]](list)
+    for copy in everything:
+        # Under other rights, a copy's text might not be ours to publish.
+        if copy.copy_of and not copy.is_replaced and copy.recording.rights == copy.copy_of.rights:
+            texts_of_copies[copy.copy_of.id] += copy.recording.texts
     for standing in everything:
         recording = standing.recording
         allowed = engine if standing.ruling.allows_voiceprints else engine.forbidding_voiceprints()
-        brief = _brief(recording, books.get(recording.description.work or ""))
+        brief = _brief(
+            recording,
+            [*(recording.texts or texts_of_copies[recording.id][:1]), books.get(recording.description.work or "")],
+        )
         if recording.content and standing.is_wanted and _is_outdated(standing, brief, allowed):
             task = Task(store.objects.url, recording.content, allowed.briefed(brief))
             yield Job(task, recording.expected_samples, task.engine.time_limit_s(recording.expected_samples))
 
 
-def _brief(recording: Recording, book: Text | None) -> Brief:
+def _brief(recording: Recording, offered: Sequence[Text | None]) -> Brief:
     about = recording.description
     # Only Italian can be normalized. The surest kind of text goes first, and the next gets what is left.
-    texts = [*recording.texts, *filter(None, [book])] if about.language in ("it", None) else []
+    texts = list(filter(None, offered)) if about.language in ("it", None) else []
     texts.sort(key=lambda text: (text.kind is TextKind.AUTOMATIC_CAPTIONS, text.suffix not in TIMED_BY_HAND))
     return Brief(
         language=about.language,

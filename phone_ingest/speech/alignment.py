@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
 from rapidfuzz.distance import Levenshtein
 
 from phone_ingest.speech.hearing import Batch, Spoken, Transcripts
 from phone_ingest.text.matching import Script
-from phone_ingest.text.normalize import UNINTELLIGIBLE, sound_of
+from phone_ingest.text.normalize import is_unsure, sound_of
 from phone_ingest.timeline import Span
 
 EXTRA_LETTERS = 5  # heard in a row and not in the text: a word that the text lacks
 EXTRA_AT_EDGE = 3
 MISHEARD = 0.5  # of a word's letters
-UNLIKELY = -6.0  # a word's log probability
+SURE = -1.5
+UNLIKELY = -6.0  # these two are a word's log probability
 
 
 @dataclass(frozen=True)
@@ -34,36 +34,44 @@ def match(batch: Batch, heard: Transcripts, script: Script) -> Iterator[Match]:
     places = dict(zip(sounds, script.locate(list(sounds.values())), strict=True))
     # Where the text has nothing, what was heard stands in, so that the rest is scored in its true context.
     timed = batch.score({span: script.words[slice(*place)] if place else heard[span] for span, place in places.items()})
+    own = batch.score(heard)
     for span, place in places.items():
         if place and len(timed[span]) == place.length:
-            yield _judged(span, place, timed[span], sounds[span], script)
+            yield _judged(span, place, timed[span], own[span], script)
 
 
-def _judged(span: Span, place: Span, words: list[Spoken], sound: str, script: Script) -> Match:
+def _judged(span: Span, place: Span, words: list[Spoken], heard: list[Spoken], script: Script) -> Match:
     sounds = [script.sound(at, at + 1) for at in range(*place)]
-    owner = [index for index, letters in enumerate(sounds) for _ in letters]
-    missed, extra = [0] * len(words), [0] * (len(words) + 1)
-    for edit in Levenshtein.editops("".join(sounds), sound):
-        if edit.tag == "insert":
-            extra[owner[edit.src_pos] if edit.src_pos < len(owner) else -1] += 1
-        else:
-            missed[owner[edit.src_pos]] += 1
+    missed, extra, contradicted = _differences(sounds, heard)
     misheard = [count >= MISHEARD * len(letters) for count, letters in zip(missed, sounds, strict=True)]
-    # Whisper finds any rare word unlikely, and mishears many a plain one. A wrong word is both.
-    wrong = any(is_off and sum(word.log_probabilities) < UNLIKELY for is_off, word in zip(misheard, words, strict=True))
-    lacks_words = max(map(sum, pairwise(extra))) >= EXTRA_LETTERS or any(
-        count >= 3 and word.log_probabilities[0] < UNLIKELY for count, word in zip(extra[1:], words[1:], strict=False)
-    )
-    is_borne_out = not (wrong or lacks_words or any(UNINTELLIGIBLE in word.text for word in words))
 
-    def is_clean(word: int, extra_letters: int, border: int) -> bool:
-        return (
-            words[word].is_inside and extra_letters < EXTRA_AT_EDGE and (script.is_break(border) or not misheard[word])
-        )
+    def is_wrong(at: int) -> bool:
+        # Whisper finds any rare word unlikely, and mishears many a plain one. A wrong word is both.
+        is_plain = len(sounds[at]) > 3 and not words[at].text[0].isupper()
+        return (misheard[at] or (is_plain and at in contradicted)) and sum(words[at].log_probabilities) < UNLIKELY
 
-    return Match(
-        span, place, words, is_borne_out, is_clean(0, extra[0], place.start), is_clean(-1, extra[-1], place.end)
-    )
+    def follows_a_lost_word(at: int) -> bool:
+        is_abrupt = at > 0 and extra[at] >= EXTRA_AT_EDGE and words[at].log_probabilities[0] < UNLIKELY
+        return is_abrupt or extra[at] + extra[at + 1] >= EXTRA_LETTERS
+
+    def is_clean(at: int, border: int) -> bool:
+        return words[at].is_inside and extra[at] < EXTRA_AT_EDGE and (script.is_break(border) or not misheard[at])
+
+    is_refuted = any(is_wrong(at) or follows_a_lost_word(at) for at in range(len(words)))
+    is_borne_out = not (is_refuted or is_unsure(" ".join(word.text for word in words)))
+    return Match(span, place, words, is_borne_out, is_clean(0, place.start), is_clean(-1, place.end))
+
+
+def _differences(sounds: Sequence[str], heard: Sequence[Spoken]) -> tuple[list[int], list[int], set[int]]:
+    """For each word the letters not heard and those heard besides, and the words where Whisper is sure of another."""
+    owner = [index for index, letters in enumerate(sounds) for _ in letters] + [len(sounds)]
+    is_sure = [sum(word.log_probabilities) > SURE for word in heard for _ in sound_of(word.text)] + [False]
+    missed, extra, contradicted = [0] * len(sounds), [0] * (len(sounds) + 1), set()
+    for edit in Levenshtein.editops("".join(sounds), "".join(sound_of(word.text) for word in heard)):
+        (extra if edit.tag == "insert" else missed)[owner[edit.src_pos]] += 1
+        if is_sure[edit.dest_pos]:
+            contradicted.add(min(owner[edit.src_pos], len(sounds) - 1))
+    return missed, extra, contradicted
 
 
 def passages(matches: Sequence[Match | None], may_join: Sequence[bool], script: Script) -> Iterator[range]:

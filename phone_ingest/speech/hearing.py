@@ -10,6 +10,7 @@ import numpy as np
 
 from phone_ingest.audio.pcm import Pcm
 from phone_ingest.models.whisper import WINDOW, Scored, Whisper
+from phone_ingest.text.normalize import as_typed_today
 from phone_ingest.timeline import Floats, Span, samples
 
 GAP = samples(0.2)  # of silence between units, which keeps a word's time clear of its neighbours'
@@ -91,7 +92,8 @@ class Batch:
 
     def _score(self, texts: Sequence[Sequence[str]]) -> list[list[Scored]]:
         lengths = [min(WINDOW, _offsets(window)[-1]) for window in self.windows]
-        return self.model.score(self.encoded, self.language, texts, lengths)
+        spelt = [[as_typed_today(word) for word in words] for words in texts]
+        return self.model.score(self.encoded, self.language, spelt, lengths)
 
 
 def _offsets(window: Sequence[Span]) -> list[int]:

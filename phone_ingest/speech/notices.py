@@ -10,7 +10,7 @@ from phone_ingest.timeline import Span, samples
 
 OPENING, CLOSING = samples(60), samples(40)
 _ANYWHERE = ("librivox", "dominio pubblico", "pubblico dominio", "maggiori informazioni", "diventare volontari")
-_READER = ("letto da", "registrato da", "letta da", "lettura di")
+_READER = ("letto da", "registrato da", "letta da", "lettura di", "registrazione di")
 _ENDING = tuple(f"fine {what}" for what in ("del capitolo", "della sezione", "della poesia", "dell'atto", "del canto"))
 
 
@@ -24,12 +24,21 @@ def notices(spans: Sequence[Span], hear: Callable[[Sequence[Span]], Transcripts]
     sounds = {span: "".join(map(sound_of, words)) for span, words in hear([*head, *tail]).items()}
 
     end = max((index + 1 for index, span in enumerate(head) if _says(sounds[span], _ANYWHERE, 82)), default=0)
-    for index in range(max(0, end - 1), min(end + 2, len(head))):
-        if _says(sounds[head[index]], _READER, 90):
+    for index in range(max(0, end - 1), min(end + 4 if end else 2, len(head))):
+        if _begins(sounds[head[index]], _READER) or (index < end and _says(sounds[head[index]], _READER, 90)):
             # The name may come after a pause.
             end = index + 1 + _says(sounds[head[index]][-9:], _READER, 90)
-    closing = (index for index, span in enumerate(tail) if _says(sounds[span], _ANYWHERE + _ENDING, 82))
+    # A story may speak of the end of something, but does not begin a breath with these words.
+    closing = (
+        index
+        for index, span in enumerate(tail)
+        if _says(sounds[span], _ANYWHERE, 82) or _begins(sounds[span], _ENDING + _READER)
+    )
     return [*head[:end], *tail[next(closing, len(tail)) :]]
+
+
+def _begins(sound: str, phrases: Sequence[str]) -> bool:
+    return any(fuzz.ratio(phrase, sound[: len(phrase)]) >= 88 for phrase in map(sound_of, phrases))
 
 
 def _says(sound: str, phrases: Sequence[str], likeness: int) -> bool:

@@ -1,22 +1,27 @@
 """A linguist's timed transcript is trusted as it is: recognizers are weakest on what makes it valuable."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from phone_ingest.errors import PhoneError
 from phone_ingest.records import Passage, TextKind
 from phone_ingest.speech.cutting import LONGEST, PADDING, SECOND, UNSURE, Unit
 from phone_ingest.text.formats import Cue
-from phone_ingest.text.normalize import UNINTELLIGIBLE
+from phone_ingest.text.normalize import is_unsure
+from phone_ingest.timeline import RATE, Flags, runs
 
 SLOPPY = 3  # frames by which neighbouring turns may overlap
 LONGEST_JOIN = SECOND // 2  # a longer gap could hold something that was not transcribed
 
 
+def fits(cues: Sequence[Cue], num_samples: int) -> bool:
+    """Times that run past the recording are another recording's."""
+    return all((cue.end_s or 0) <= num_samples / RATE + 0.9 for cue in cues)
+
+
 def with_timed_cues(units: Sequence[Unit], cues: Sequence[Cue], frames: int) -> list[Unit]:
-    """Each clear cue becomes a unit, in place of those that it touches. Other speech stays untranscribed."""
+    """Each clear cue becomes a unit. The speech around it stays untranscribed."""
     timed = sorted(
         (
             (round(c.start_s * SECOND), round(c.end_s * SECOND), c)
@@ -25,8 +30,6 @@ def with_timed_cues(units: Sequence[Unit], cues: Sequence[Cue], frames: int) -> 
         ),
         key=lambda item: item[:2],
     )
-    if timed and (last := max(end for _, end, _ in timed)) > frames + SECOND:
-        raise PhoneError(f"it runs to {last / SECOND:.0f} s, and the recording only to {frames / SECOND:.0f} s")
     talkers, voice_at = np.zeros(frames + SECOND, np.int16), np.full(frames + SECOND, UNSURE)
     for unit in units:
         voice_at[unit.start : unit.end] = unit.voice
@@ -39,7 +42,7 @@ def with_timed_cues(units: Sequence[Unit], cues: Sequence[Cue], frames: int) -> 
     taken, starts = np.zeros(len(talkers), bool), [start for start, _, _ in timed]
     for (start, end, cue), following in zip(timed, [*starts[1:], 2 * frames], strict=False):
         is_clear = 0 <= start < min(end, frames) and (talkers[start:end] > 1).sum() <= 2 * SLOPPY
-        if is_clear and end - start <= LONGEST and UNINTELLIGIBLE not in cue.words:
+        if is_clear and end - start <= LONGEST and not is_unsure(cue.words):
             start = max(start, trusted[-1].end) if trusted else start
             voice = max(voices[cue.speaker], key=voices[cue.speaker].__getitem__, default=0)
             joins = following - end <= LONGEST_JOIN
@@ -50,18 +53,14 @@ def with_timed_cues(units: Sequence[Unit], cues: Sequence[Cue], frames: int) -> 
             taken[start : following if joins else end] = True
         elif trusted:
             trusted[-1] = trusted[-1]._replace(pause_after=LONGEST)
-    # What is left of a unit that a cue touches would begin or end within a word.
-    rest = (_outside(unit, taken) for unit in units)
-    return sorted([*trusted, *filter(None, rest)], key=lambda unit: unit[:2])
+    rest = (part for unit in units for part in _outside(unit, taken))
+    return sorted([*trusted, *rest], key=lambda unit: unit[:2])
 
 
-def _outside(unit: Unit, taken: np.ndarray) -> Unit | None:
-    free = np.flatnonzero(~taken[unit.start : unit.end])
-    if len(free) < unit.end - unit.start - PADDING or not len(free) or free[-1] - free[0] >= len(free):
-        return None
-    beyond = taken[unit.end : unit.end + max(0, min(unit.pause_after, LONGEST))].any()
-    return unit._replace(
-        start=unit.start + int(free[0]),
-        end=unit.start + int(free[-1]) + 1,
-        pause_after=LONGEST if beyond else unit.pause_after,
-    )
+def _outside(unit: Unit, taken: Flags) -> Iterator[Unit]:
+    """What the cues leave of a unit. Their edges are between words, so it may be cut there."""
+    for first, last in runs(~taken[unit.start : unit.end]):
+        start, end = unit.start + first, unit.start + last
+        if end - start > 2 * PADDING or (start, end) == unit[:2]:
+            is_cut_off = taken[end : end + 1 + max(0, min(unit.pause_after, LONGEST))].any()
+            yield unit._replace(start=start, end=end, pause_after=LONGEST if is_cut_off else unit.pause_after)

@@ -24,9 +24,12 @@ class Cue(NamedTuple):
 
 TIMED_BY_HAND = (".textgrid", ".eaf")
 _CLIPS_TURN = re.compile(r"^(p\d)[GF]?#\d+:(.*(?:\n[ \t]+\S.*)*)", re.MULTILINE)
-_NAMED_TURN = re.compile(r"([^\W\d][\w .'-]{0,24}):\s+(.*)", re.DOTALL)
-_NOT_SPEECH = re.compile(r"phon|fon[ei]|syll|sillab|\bpos\b|comment|\bnot[ae]s?\b|transla|traduz|gloss|prosod", re.I)
-_WORD_TIER = re.compile(r"word|token|parol[ae]", re.IGNORECASE)
+_NAMED_TURN = re.compile(r"([^\W\d][\w.'-]{0,24}(?: [A-Z\d]\w*)?):\s+(.*)", re.DOTALL)
+_NOT_SPEECH = re.compile(
+    r"\bphon|\bfon[ei]|syll|sillab|segment|comment|transla|traduz|gloss|prosod|\b(?:pos|not[ae]s?|ipa|sampa|kan)\b|^mau$",
+    re.IGNORECASE,
+)
+_WORD_TIER = re.compile(r"word|token|parol[ae]|^ort-", re.IGNORECASE)
 
 
 def read_transcript(data: bytes, suffix: str) -> list[Cue]:
@@ -35,6 +38,8 @@ def read_transcript(data: bytes, suffix: str) -> list[Cue]:
         raise PhoneError(f"{suffix or 'a file with no ending'} is not one of {', '.join(_READERS)}")
     if "\0" in (text := decode_text(data).rstrip("\0\x1a")):
         raise PhoneError("it is not text")
+    if re.search("Ã[\xa0¨©¬²¹]|[a-z][\x8d\x8f\x9dŽˆ˜](?![a-z])", text):
+        raise PhoneError("its accents are garbled, by mixed or unusual encodings: save it as UTF-8")
     try:
         cues = [cue._replace(text=" ".join(cue.text.split())) for cue in reader(text) if re.search(r"\w", cue.words)]
     except Exception as error:  # each format's library fails in its own way
@@ -59,7 +64,7 @@ def _plain(text: str) -> Iterator[Cue]:
         turn = _NAMED_TURN.match(paragraph) if is_dialogue else None
         written = turn[2] if turn else paragraph
         words = re.sub(r"\[\d+\]|_", "", written).replace("--", " — ")
-        yield Cue(written, " ".join(words.split()), turn[1] if turn else None)
+        yield Cue(written, notations.from_praat(words) if turn else " ".join(words.split()), turn[1] if turn else None)
 
 
 def _subtitles(text: str) -> Iterator[Cue]:
@@ -70,21 +75,22 @@ def _subtitles(text: str) -> Iterator[Cue]:
     text = re.sub(r"<v[^ <>]* ([^<>]+)>", "\ue000\\1\ue000", text)  # the library would drop the speaker with the tag
     # Notes, and the names of cues, would be taken for the end of the cue before.
     text = re.sub(r"\n\n(?:NOTE|STYLE|REGION)\b(?:.|\n(?!\n))*|(?<=\n\n).+\n(?=.+-->)", "", text)
+    text = re.sub(r"(?m)^(\d+)$(?!\n.*-->)", "\\1\u200b", text)  # or a last line of digits is taken for a cue's number
     for event in pysubs2.SSAFile.from_string(text, "vtt" if re.search(r"\d\.\d+ *-->", text) else "srt"):
-        written, speaker = event.plaintext, None
+        written = event.plaintext
         if is_rolling:
             # Each cue repeats the line before, and is followed by an instant that repeats its own.
             written = written.strip().rpartition("\n")[2] if event.duration > 50 else ""
-        if "\ue000" in written:
-            speaker, written = written.split("\ue000")[1], re.sub("\ue000[^\ue000]*\ue000", "", written)
-        yield Cue(written, notations.from_captions(written), speaker, event.start / 1000, event.end / 1000)
+        unnamed, *voices = written.replace("\u200b", "").split("\ue000")
+        for speaker, said in [(None, unnamed), *zip(voices[::2], voices[1::2], strict=False)]:
+            yield Cue(said, notations.from_captions(said), speaker, event.start / 1000, event.end / 1000)
 
 
 def _textgrid(text: str) -> list[Cue]:
     from praatio.utilities.textgrid_io import parseTextgridStr
 
     tiers = [tier for tier in parseTextgridStr(text)["tiers"] if tier["class"] == "IntervalTier"]
-    tiers = [tier for tier in tiers if not _NOT_SPEECH.search(tier["name"])]
+    tiers = [tier for tier in tiers if not _NOT_SPEECH.search(tier["name"].replace("_", " "))]
     tiers = [tier for tier in tiers if not _WORD_TIER.search(tier["name"])] or tiers
     return _in_order(
         Cue(label, notations.from_praat(label), tier["name"], float(start), float(end))
@@ -127,7 +133,7 @@ def _in_order(cues: Iterator[Cue]) -> list[Cue]:
 
 def _labels(text: str) -> Iterator[Cue]:
     """CLIPS's word labels. Their times are in samples at a rate that the file does not state."""
-    labels = " ".join(re.findall(r"^\s*\d+\s+\d+\s+(.*)", text, re.MULTILINE))
+    labels = " ".join(re.findall(r"^[ \t]*\d+[ \t]+\d+[ \t]+(.*)", text, re.MULTILINE))
     yield Cue(labels, notations.from_clips(labels.replace("__", " ")))
 
 

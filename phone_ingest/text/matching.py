@@ -15,7 +15,7 @@ from phone_ingest.timeline import Span
 GRAM = 9  # letters; five bits each
 COMMON_GRAM = 12  # occurrences, beyond which it says nothing of the place
 UNAIDED_LETTERS = 18  # fewer are found only next to a neighbour
-WORST_FIT = 0.36  # of the letters differing
+WORST_FIT = 0.42  # of the letters differing
 CONTESTED_WORDS = 3
 _CLOSES = re.compile(r"[.,;:!?…—–][^\w]*$")
 
@@ -34,11 +34,11 @@ class Script:
                     self.words.append(opening + token)
                     self.speakers.append(cue.speaker)
                     opening = ""
-                elif len(self.words) in self._breaks and token not in "»”)":
-                    opening += f"{token} "
-                else:
+                elif not self.words or (len(self.words) in self._breaks and token not in "»”)"):
+                    opening = f"{opening[-8:]}{token} "
+                elif len(self.words[-1]) < 99:
                     self.words[-1] += f" {token}"
-                if self.words and not opening and _CLOSES.search(self.words[-1]):
+                if self.words and not opening and _CLOSES.search(self.words[-1][-9:]):
                     self._breaks.add(len(self.words))
             self._breaks.add(len(self.words))
         sounds = [sound_of(word) for word in self.words]

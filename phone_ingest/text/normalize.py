@@ -14,7 +14,7 @@ UNINTELLIGIBLE = "<unk>"
 FILLED_PAUSE = r"e+h?m+|e{2,}h*|m+h[mh]*|m{2,}|u+h?m+|h+m+"
 
 _RULES, _SPELLING_RULES = ([(re.compile(r.pattern), r.spoken) for r in rules] for rules in (RULES, SPELLING_RULES))
-_TOKEN = re.compile(rf"<(?:unk|eh|ah|{FILLED_PAUSE})>|(?:[^\W\d_]|')+~?")
+_TOKEN = re.compile(rf"<(?:unk|eh|ah|oh|mah|{FILLED_PAUSE})>|(?:[^\W\d_]|')+~?")
 _FILLED_PAUSE = re.compile(FILLED_PAUSE)
 
 
@@ -32,6 +32,29 @@ def normalize(text: str) -> str:
     return " ".join(f"<{word}>" if _FILLED_PAUSE.fullmatch(word) else word for word in text.split() if word != "~")
 
 
+def as_typed_today(word: str) -> str:
+    """A recognizer finds old accents, curly apostrophes and opening quotes unlikely, however plainly they are said.
+
+    >>> [as_typed_today(word) for word in ("«Perchè", "l’acqua,", "piú!", "CAPITOLO", "1.500")]
+    ['Perché', "l'acqua,", 'più!', 'Capitolo', '1.500']
+    """
+    parts = re.fullmatch(r"\W*([^\W\d_]+(?:['’][^\W\d_]+)*)(\W*)", word)
+    if not parts or parts[1] == "I" or " " in (spoken := normalize(parts[1]).strip("<>")):
+        return word
+    return (spoken.capitalize() if parts[1][0].isupper() else spoken) + parts[2]
+
+
+def is_unsure(text: str) -> bool:
+    """Whether part of it was not made out, or is written in a way whose reading we cannot know.
+
+    >>> [is_unsure(text) for text in ("sì <unk>", "la II guerra", "in via S. Anna", "alle 7:99", "Vi dico 3 cose")]
+    [True, True, True, True, False]
+    """
+    leftover = re.search(r"<unk>|[²³½¼¾ºª]|\b(?:[vx]?ii+|i[vx]|x+v?i?|[bcdfghklmnpqrstvz])\b(?!['~])", normalize(text))
+    # A time, a date, a score and a telephone number can each be said in several ways.
+    return bool(leftover or re.search(r"\d[:/]\d|\d\.\d\d?\b|\b0\d+ \d|£", text))
+
+
 @lru_cache(2**17)
 def sound_of(word: str) -> str:
     """A written word as a recognizer can be expected to hear it: no accents, silent letters or doubling.
@@ -39,6 +62,6 @@ def sound_of(word: str) -> str:
     >>> [sound_of(word) for word in ("«Quell'hotel»", "18")]
     ['cuelotel', 'dicioto']
     """
-    spoken = word.lower() if word.isalpha() and not word.isupper() else normalize(word)
+    spoken = word.lower() if word.isalpha() and not re.fullmatch("X[IVX]+|I[IVX]+|VII+", word) else normalize(word)
     letters = re.sub("[^a-gi-z]", "", unicodedata.normalize("NFD", spoken)).translate(str.maketrans("kqjyw", "cciiv"))
     return re.sub(r"(.)\1+", r"\1", letters)

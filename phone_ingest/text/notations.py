@@ -8,7 +8,9 @@ import re
 
 from phone_ingest.text.normalize import FILLED_PAUSE, UNINTELLIGIBLE
 
-_SPOKEN_TAG = re.compile(rf"(?:eh|ah|{FILLED_PAUSE})!?", re.IGNORECASE)
+_SPOKEN_TAG = re.compile(rf"(?:eh|ah|oh|mah|{FILLED_PAUSE})!?", re.IGNORECASE)
+_NOT_MADE_OUT = r"(?i)[(\[]+\s*(?:\?*|incompr\w*\.?|unclear|inint\w*|x+)\s*[)\]]+|\?{3,}|\bx+\b"
+_EVENT = r"(?i)\((?:ride|rid[eo]n[od]o?|risat[ae]|tossisce|tosse|sospira|pausa|rumor[ei]|silenzio)\)"
 
 
 def _apply(text: str, *steps: tuple[str, str]) -> str:
@@ -24,7 +26,9 @@ def from_captions(text: str) -> str:
     """
     text = html.unescape(re.sub(r"<[^<>]*>|\{\\[^{}]*\}", "", text))
     return _apply(
-        text, (r"\[[^\[\]]*\]|\([^()]*\)|[♪♫]|>>+", " "), (r"(?m)^\s*(?:[-–]\s*)?(?:[A-ZÀ-Ù][A-ZÀ-Ù .]{1,30}:)?", " ")
+        text,
+        (r"\[[^\[\]]*\]|\([^()]*\)|[♪♫]|>>+", " "),
+        (r"(?m)^\s*(?:[-–]\s*)?(?:[A-ZÀ-Ù][A-ZÀ-Ù .]{1,30}:|[A-Z][a-zà-ù]{1,15}: )?", " "),
     )
 
 
@@ -36,9 +40,10 @@ def from_jefferson(text: str) -> str:
     """
     return _apply(
         text,
-        (r"\(\([^()]*\)\)|\([.\d,]+\)|\{[^{}]*\}|=", " "),
-        (r"\(\s*\)", " xxx "),
-        (r"[\[\]()<>°:#$↑↓]", ""),
+        (_NOT_MADE_OUT, " xxx "),
+        (r"\(h+\)", ""),  # laughter within a word
+        (r"\(\([^()]*\)\)|\([.\d,]+\)|\{[^{}]*\}|=|(?<!\S)\.?h+\.?(?!\S)", " "),
+        (r"[\[\]()<>°#$↑↓]|(?<!\d):", ""),
         (r"(?<=\w)-(?!\w)", "~"),
         (r"\bx{2,}\b|\bx\b", UNINTELLIGIBLE),
     )
@@ -55,12 +60,20 @@ def from_clips(text: str) -> str:
         before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
         if found[1].lower() == "unclear":
             return f" {UNINTELLIGIBLE} "
-        if before.isalpha() or after.isalpha():  # a lengthened sound
+        if (
+            (before.isalpha() or after.isalpha()) and found[1] not in ("sp", "lp") and len(found[1]) < 4
+        ):  # a lengthened sound
             return ""
         return f" <{found[1].lower().rstrip('!')}> " if _SPOKEN_TAG.fullmatch(found[1]) else " "
 
     text = re.sub(r"\[[^\[\]<>{}]*\]?", " ", text)
-    return _apply(re.sub(r"<([^<>]*)>", tag, text), (r"(?<=\w)\+", "~"), (r"[{}#/*+%\]]", ""), (r" +([,?!])", r"\1"))
+    return _apply(
+        re.sub(r"<([^<>]*)>", tag, text),
+        (r"(?<=\w)\+", "~"),
+        (r"(?<!\d)/|/(?!\d)", " "),
+        (r"[{}#*+\]]|(?<!\d)%", ""),
+        (r" +([,?!])", r"\1"),
+    )
 
 
 def from_praat(text: str) -> str:
@@ -70,5 +83,11 @@ def from_praat(text: str) -> str:
     'sì ca~ casa'
     """
     return from_clips(
-        _apply(text, (r"\{[^{}<\[]*\}|(?<!\S)(?:[@*]+|sil|sp|dummy)(?!\S)", " "), (r"(?<=\w)-(?!\w)", "~"))
+        _apply(
+            text,
+            (_NOT_MADE_OUT, " <unclear> "),
+            (_EVENT, " "),
+            (r"\(\([^()]*\)\)|\{[^{}<\[]*\}|(?<!\S)(?:[@*]+|sil|sp|dummy)(?!\S)", " "),
+            (r"(?<=\w)-(?!\w)", "~"),
+        )
     )

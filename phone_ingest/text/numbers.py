@@ -36,4 +36,4 @@ def from_roman(numeral: str) -> int:
 
 def _mended(words: str) -> str:
     # num2words drops a vowel of "diciotto" in compounds, and some final accents.
-    return re.sub(r"(?<=\w)tre$", "tré", words.replace("dicott", "diciott"))
+    return re.sub(r"(?<=\w)tre$", "tré", words.replace("dicott", "diciott").replace("diecesim", "decim"))

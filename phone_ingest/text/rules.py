@@ -33,8 +33,8 @@ ABBREVIATIONS = {
     "ecc.": "eccetera",
     "etc.": "eccetera",
     "pag.": "pagina",
-    "a.c.": "avanti cristo",
-    "d.c.": "dopo cristo",
+    "ad es.": "ad esempio",
+    "on.": "onorevole",
     "cfr.": "confronta",
     "p.es.": "per esempio",
 }
@@ -65,11 +65,16 @@ NUMBERED = "|".join(
         *("capitolo", "canto", "libro", "atto", "secolo", "volume", "tomo", "articolo", *sorted(FEMININE)),
         *("carlo", "luigi", "enrico", "filippo", "federico", "napoleone", "umberto", "emanuele", "ferdinando"),
         *("pio", "paolo", "giovanni", "leone", "benedetto", "gregorio", "clemente", "alessandro", "francesco"),
+        *("innocenzo", "urbano", "sisto", "giulio", "bonifacio", "giorgio", "guglielmo", "nicola", "pietro"),
     ]
 )
 SHORTENED = {"po", "mo", "be", "ca", "da", "di", "fa", "sta", "va", "vo", "de", "co", "a", "fra", "to", "pe", "que"}
-ACCENTED = r"e|\w*che|piu|gia|puo|cosi|cio|cioe|pero|giu|caffe|citta|\w+[ei]ta|(?:lune|marte|mercole|giove|vener)di"
-ACUTE = r"(?:per|poi|ben|fin|affin|giac|sic|non|pur|anzi|alcun|granc?|pressoc?|fuor|dac|cosic|ancor|mac)ch|n|s|\w+tr"
+SHORTENED |= {"ne", "su", "tra", "i", "se", "qua"}  # as older books write nei, sui, tra i, io, sei and quali
+ACCENTED = r"e|\w+che|piu|gia|puo|cosi|cio|cioe|pero|giu|caffe|citta|\w{3,}[ei]ta|(?:lune|marte|mercole|giove|vener)di"
+ACUTE = (
+    r"(?:per|poi|ben|fin|affin|giac"
+    r"|sic|non|pur|anzi|alcun|granc?|pressoc?|fuor|dac|cosic|ancor|mac|allor|dopodi|accioc)ch|pot|n|s|\w+tr"
+)
 NUMBER = r"(?:\d{1,3}(?:\.\d{3})+(?!\d)|\d+)(?:,\d+)?"
 ROMAN = r"(?=[IVXLC])C{0,3}(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})(?<=[IVXLC])"
 
@@ -98,16 +103,22 @@ def _quantity(found: Found) -> str:
     if found["unit"] in ("€", "euro", "$", "£") and len(cents) == 2:
         amount = one if whole == "1" else f"{cardinal(whole)} {many}"
         return f" {amount} e {cardinal(str(int(cents)))} " if int(cents) else f" {amount} "
-    return f" {one} " if number == "1" else f" {decimal(number)} {many} "
+    of = "di " if re.search(r"mili(?:on|ard)[eio]$", decimal(number)) else ""
+    return f" {one} " if number == "1" else f" {decimal(number)} {of}{many} "
 
 
 RULES = (
     Rule(r"[\xad\u200b\ufeff]|</?(?:i|b|u|em|font)\b[^<>]{0,99}>", "", {"<i>Ca\xadsa</i>": "casa"}),
     Rule(r"[’‘ʼ`´′]", "'", {"L’acqua dell`anno": "l'acqua dell'anno"}),
     Rule(
-        rf"(?i)(?<![\w'])'(?=[^\W\d])((?:[^'\n]|'(?=\w)){{0,300}}?\b(?!(?:{ACCENTED}|po)')\w+[.,!?]?)'(?!\w)",
+        rf"(?i)(?<![\w'])'(?!(?:st[aeio]|n[ao]?|u?n|l)\b)(?=[^\W\d])((?:[^'\n]|'(?=\w)){{0,300}}?\b(?!(?:{ACCENTED}|po)')\w+[.,!?]?)'(?!\w)",
         r" \1 ",
-        {"Disse 'casa' e tacque": "disse casa e tacque", "'Vedo l'alba', disse": "vedo l'alba disse"},
+        {
+            "Disse 'casa' e tacque": "disse casa e tacque",
+            "'Vedo l'alba', disse": "vedo l'alba disse",
+            "la 'vita'": "la vita",
+            "'sta cosa si fara'": "sta cosa si farà",
+        },
     ),
     Rule(
         rf"(?i)(?<![\w.])(?:{_any_of(ABBREVIATIONS)})",
@@ -115,20 +126,36 @@ RULES = (
         {"Il dott. Verdi e la Sig.ra Neri, ecc.": "il dottor verdi e la signora neri eccetera"},
     ),
     Rule(
-        rf"\b((?i:{_any_of(BEFORE_NUMBERS)}))[.°] ?(?=\d|{ROMAN}\b)",
+        rf"\b((?i:{_any_of(BEFORE_NUMBERS)}))[.°º] ?(?=\d|{ROMAN}\b)",
         lambda found: f"{BEFORE_NUMBERS[found[1].casefold()]} ",
         {"l'art. 3, n. 2": "l'articolo tre numero due", "Cap. IV": "capitolo quarto"},
     ),
     Rule(
-        # A lone I before a word in lower case is more often the article.
-        rf"\b((?i:{NUMBERED})) (?!I [a-z])({ROMAN})\b(?!')",
+        # In capitals, VI, CI and LI may be pronouns.
+        rf"\b((?i:{NUMBERED})) (?!(?:VI|CI|LI|I) [A-Z]{{2}}|CI\b)({ROMAN})\b(?!')",
         lambda found: f"{found[1]} {ordinal(from_roman(found[2]), feminine=found[1].lower() in FEMININE)}",
         {
             "Capitolo XI": "capitolo undicesimo",
             "PARTE II, Luigi XIV": "parte seconda luigi quattordicesimo",
             "il libro di cui vi parlo": "il libro di cui vi parlo",
             "PARTE DI ME": "parte di me",
+            "Carlo I fu re. PAOLO VI ASPETTA": "carlo primo fu re paolo vi aspetta",
         },
+    ),
+    Rule(
+        rf"\b(?!I ){ROMAN}(?= (?i:{'|'.join(MONTHS)})\b)",
+        lambda found: str(from_roman(found[0])),
+        {"via XX Settembre": "via venti settembre"},
+    ),
+    Rule(
+        r"\b([ad])\. ?C\.",
+        lambda found: "avanti cristo" if found[1] == "a" else "dopo cristo",
+        {"44 a. C.": "quarantaquattro avanti cristo"},
+    ),
+    Rule(
+        r"\b\d{1,3}(?:[ ']000)+\b|\b\d{1,3}(?:'\d{3})+\b",
+        lambda found: re.sub(r"\D", "", found[0]),
+        {"10 000 e 1'500": "diecimila e millecinquecento"},
     ),
     Rule(
         rf"\b{ROMAN}(?= (?i:secolo)\b)|^{ROMAN}(?=\.?$)|\b(?=X[IVX])X{{1,3}}(?:IX|IV|V?I{{0,3}})\b",
@@ -140,11 +167,22 @@ RULES = (
         _date,
         {"il 01/05/1918": "il primo maggio millenovecentodiciotto"},
     ),
-    Rule(rf"(?i)\b1(?= (?:{'|'.join(MONTHS)})\b)", "primo", {"1 maggio, 2 giugno": "primo maggio due giugno"}),
+    Rule(rf"(?i)(?<!')\b1(?= (?:{'|'.join(MONTHS)})\b)", "primo", {"1 maggio, 2 giugno": "primo maggio due giugno"}),
     Rule(
-        r"\b(?:(?<=[Aa]lle )|(?<=[Oo]re )|(?=\d\d?:))(?P<hour>[01]?\d|2[0-4])[:.](?P<minutes>[0-5]\d)\b",
+        r"\b(?:(?<=[Aa]lle )|(?<=[Oo]re )|(?=\d\d?:))(?P<hour>[01]?\d|2[0-4])[:.,](?P<minutes>[0-5]\d)\b",
         _clock,
         {"dalle 9.00 alle 18:05": "dalle nove alle diciotto e cinque"},
+    ),
+    Rule(
+        rf"€ ?({NUMBER} mili(?:on|ard)[eio])|(?<=di )€",
+        lambda found: f"{found[1]} di euro" if found[1] else "euro",
+        {"€ 5 milioni": "cinque milioni di euro", "2 miliardi di €": "due miliardi di euro"},
+    ),
+    Rule(rf"\bL\. ?({NUMBER})", r"\1 lire", {"L. 5.000": "cinquemila lire"}),
+    Rule(
+        r"(?<=\d)°(?= (?:all'ombra|sotto|gradi|centigradi)|[.,]?$)(?: gradi)?",
+        " gradi",
+        {"30° all'ombra": "trenta gradi all'ombra"},
     ),
     Rule(
         rf"(?<!\d)(?<!\d )(?P<unit>[€$£]) ?(?P<number>{NUMBER})",
@@ -156,6 +194,7 @@ RULES = (
         _quantity,
         {
             "1.500 €": "millecinquecento euro",
+            "1.000.000 €": "un milione di euro",
             "del 3,5%": "del tre virgola cinque per cento",
             "1 km a 90 km/h e 20°C": "un chilometro a novanta chilometri orari e venti gradi",
             "nel 1900 l'uomo": "nel millenovecento l'uomo",
@@ -166,7 +205,11 @@ RULES = (
         lambda found: f"{ordinal(int(found[1]), feminine=bool(found[2]))} ",
         {"al 2° piano, 23ª fila": "al secondo piano ventitreesima fila"},
     ),
-    Rule(r"\b1(?= (?:milione|miliardo)\b)", "un", {"1 milione": "un milione"}),
+    Rule(
+        r"(?<![\w.,'])1 (?=(?:(ora)|(volta|settimana|persona)|milione|miliardo|anno|mese|giorno|minuto|secondo)\b)",
+        lambda found: "un'" if found[1] else "una " if found[2] else "un ",
+        {"1 milione, 1 ora, 1 volta": "un milione un'ora una volta"},
+    ),
     Rule(r"(?<!\S)[-−](?=\d)", "meno ", {"da -5 a 3-4": "da meno cinque a tre quattro"}),
     Rule(
         NUMBER,

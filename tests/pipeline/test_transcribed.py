@@ -122,7 +122,7 @@ def test_a_linguist_s_timed_transcript_is_trusted_as_it_is(clips):
     ("text", "suffix", "cause"),
     [
         ("<html>", ".eaf", "not a valid .eaf"),
-        (textgrid({"A": [(1, 90, "altro")]}), ".TextGrid", "it runs to 90 s"),
+        (textgrid({"A": [(1, 90, "altro")]}), ".TextGrid", "nothing that is said"),
         (lines("emma")[0], ".txt", "nothing that is said"),
     ],
     ids=["unreadable", "too long", "other words"],
@@ -134,6 +134,16 @@ def test_a_transcript_that_is_of_no_use_is_named_and_its_audio_stays(clips, text
     (remark,) = clips.summary.remarks
     assert cause in remark
     assert f"talk{suffix}" in remark
+
+
+def test_speech_that_a_timed_transcript_leaves_out_stays_untranscribed(clips):
+    recording = talk(["nicola"] * 2)
+    start, end, _ = recording.turns[0]
+    found = clips(
+        recording, textgrid({"A": [(start / RATE, 2, "il treno si fermò"), (2, end / RATE, "xxx")]}, 9), ".TextGrid"
+    )
+    assert [row["subset"] for row, _ in found] == ["transcribed", "untranscribed"]
+    assert Reason.NEAR_OTHER_VOICE not in clips.summary.hours_lost
 
 
 def test_a_transcript_that_arrives_later_is_used(clips):

@@ -142,6 +142,7 @@ def test_the_text_as_written_is_kept():
         (b"<html", ".eaf", "not a valid .eaf"),
         (b"ciao", ".srt", "no speech"),
         (b"PK\0\0x", ".txt", "not text"),
+        ("perché".encode() + b" cos\xec", ".txt", "garbled"),
         (b"", ".doc", "not one of"),
     ],
 )
@@ -155,6 +156,27 @@ def test_a_mangled_transcript_gives_cues_or_a_message(name, at, length, inserted
     text = SAMPLES[name][0]
     with suppress(PhoneError):
         assert read((text[:at] + inserted + text[at + length :]).encode(), name)
+
+
+@pytest.mark.parametrize(
+    ("clean", "written", "spoken"),
+    [
+        (notations.from_praat, "il 20% e/o (ride) ((tosse)) <mah>", "il venti per cento e o <mah>"),
+        (notations.from_praat, "a [incomprensibile] te ???", "a <unk> te <unk>"),
+        (notations.from_jefferson, ".h ri(h)de(h)re hh. XXX (?)", "ridere <unk> <unk>"),
+        (notations.from_clips, "vai<lp>dritto", "vai dritto"),
+    ],
+)
+def test_notation_as_transcribers_vary_it(clean, written, spoken):
+    assert normalize(clean(written)) == spoken
+
+
+def test_a_number_that_ends_a_cue_and_a_second_voice_within_one_are_kept():
+    text = "WEBVTT\n\n00:01.000 --> 00:02.000\n<v Anna>Quando?</v>\n<v Bruno>Nel\n1984\n"
+    assert [(cue.speaker, cue.words) for cue in read_transcript(text.encode(), ".vtt")] == [
+        ("Anna", "Quando?"),
+        ("Bruno", "Nel 1984"),
+    ]
 
 
 WORDS = st.lists(st.sampled_from(["casa", "perché", "l'acqua", "sì"]), min_size=1, max_size=6)

@@ -9,8 +9,8 @@ from phone_ingest.timeline import Span
 
 
 def test_lone_punctuation_stays_with_its_word():
-    script = Script([Cue("", "« Ecco » , disse — 3 volte")])
-    assert script.words == ["« Ecco » ,", "disse —", "3", "volte"]
+    script = Script([Cue("", "» Ecco » , disse — 3 volte")])
+    assert script.words == ["» Ecco » ,", "disse —", "3", "volte"]
     assert [script.is_break(word) for word in range(5)] == [True, True, True, False, True]
 
 
