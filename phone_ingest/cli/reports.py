@@ -8,7 +8,7 @@ from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.harvest import Report
 
 # For an hour of audio, as docs/performance.md measures them. Clips are kept once unpacked and once in shards.
-CLIP_BYTES, CORE_SECONDS = 2 * 60e6, 25
+CLIP_BYTES, CORE_SECONDS = 2 * 60e6, 40
 
 
 def show_harvest(reports: Mapping[str, Report], as_json: bool, cores_if_dry_run: int | None) -> None:
