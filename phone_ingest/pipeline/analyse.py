@@ -28,6 +28,7 @@ from phone_ingest.store import layout
 from phone_ingest.store.objects import Missing, Objects, open_objects, sha256_of
 from phone_ingest.timeline import Span
 
+DECODED = 0.05  # of the job
 _objects = cache(open_objects)
 
 
@@ -45,7 +46,7 @@ def analyse(task: Task, allowance: Allowance) -> Analysis:
     with suppress(Missing):
         return Analysis.model_validate_json(objects.read(result))
     try:
-        with objects.open(layout.original(task.content)) as file, decode(file, allowance.stage(0, 0.2)) as pcm:
+        with objects.open(layout.original(task.content)) as file, decode(file, allowance.stage(0, DECODED)) as pcm:
             analysis = _analyse(file, pcm, task, objects, allowance)
     except Unusable as error:
         analysis = Analysis(content=task.content, recipe=recipe, num_samples=error.num_samples, fault=error.fault)
@@ -55,8 +56,9 @@ def analyse(task: Task, allowance: Allowance) -> Analysis:
 
 def _analyse(file: BinaryIO, pcm: Pcm, task: Task, objects: Objects, allowance: Allowance) -> Analysis:
     engine = task.engine
-    diarization = engine.diarize(pcm, allowance.threads, allowance.stage(0.2, 0.4 if engine.brief.texts else 0.85))
-    listening = Listening(objects, task.content, engine, pcm, allowance.threads)
+    diarized = 0.1 if engine.brief.texts or engine.makes_transcripts else 0.85  # of the job
+    diarization = engine.diarize(pcm, allowance.threads, allowance.stage(DECODED, diarized))
+    listening = Listening(objects, task.content, engine, pcm, allowance.threads, allowance.stage(diarized, 0.97))
     with ExitStack() as scratch:
         channels = [scratch.enter_context(decode_channel(file, n)) for n in range(2) if engine.brief.by_channel]
         separated = by_channel(diarization, *channels) if channels else None

@@ -1,6 +1,7 @@
 """For one recording: which texts and recognizers apply, and what is kept of their work."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -26,6 +27,7 @@ class Listening:
     engine: Engine
     pcm: Pcm
     threads: int
+    progress: Callable[[float], None] = lambda share: None
     remarks: list[str] = field(default_factory=list)
 
     def revise(self, units: list[Unit]) -> list[Unit]:
@@ -55,7 +57,9 @@ class Listening:
             self.engine.settings,
             layout.heard(self.content, self.engine.brief.spoken),
         )
-        listener = Listener(self.pcm, lambda name: self.engine.recognizer(name, self.threads), brief.spoken)
+        listener = Listener(
+            self.pcm, lambda name: self.engine.recognizer(name, self.threads), brief.spoken, self.progress
+        )
         if to_align or brief.has_notices or self.engine.makes_transcripts:
             with suppress(Missing):
                 stored = json.loads(self.objects.read(key))

@@ -27,6 +27,7 @@ class Listener:
     pcm: Pcm
     model: Callable[[str], Whisper]
     language: str
+    progress: Callable[[float], None]
     heard: dict[str, Transcripts] = field(default_factory=dict)
     """By model. It is kept with the recording, so that nothing is recognized twice."""
 
@@ -37,7 +38,7 @@ class Listener:
 
     def without_notices(self, units: Sequence[Unit]) -> list[Unit]:
         def hear(spans: Sequence[Span]) -> Transcripts:
-            return {span: words for _, heard in self._hear(spans, BASE) for span, words in heard.items()}
+            return {span: words for _, heard in self._hear(spans, BASE, share=0) for span, words in heard.items()}
 
         units = _without_fragments(units)
         return _dropping(units, notices([unit.span for unit in units if unit.voice != UNSURE], hear), Reason.NOTICE)
@@ -69,12 +70,13 @@ class Listener:
                     passages[span] = _passage(words, TextKind.MACHINE, None)
         return [unit._replace(passage=passages.get(unit.span, unit.passage)) for unit in units]
 
-    def _hear(self, spans: Sequence[Span], model: str) -> Iterator[tuple[Batch, Transcripts]]:
+    def _hear(self, spans: Sequence[Span], model: str, share: float = 1) -> Iterator[tuple[Batch, Transcripts]]:
         known = self.heard.setdefault(model, {})
         for batch in batches(self.pcm, spans, self.model(model), self.language):
             if not all(span in known for span in batch.spans):
                 known |= batch.transcribe()
             yield batch, {span: known[span] for span in batch.spans}
+            self.progress(bisect_right(spans, batch.spans[-1]) / len(spans) * share)
 
 
 def _is_open(unit: Unit) -> bool:

@@ -227,18 +227,18 @@ RULES = (
 SPELLING_RULES = (
     Rule(r"(?<![^\W\d])'+|(?<=')'+", "", {"'un lo so": "un lo so"}),
     Rule(
-        r"\b(\w*[aeiou])'(?!\w)",
-        lambda found: found[0] if found[1] in SHORTENED else _with_grave(found[1]),
-        {"E' la citta' piu' bella": "è la città più bella", "un po' di piu', andra'": "un po' di più andrà"},
-    ),
-    Rule(r"(?<=[^\Waeiouàèéìòù])' +(?=[aeiouhàèéìòù])", "'", {"l' acqua": "l'acqua"}),
-    Rule(
         r"[àáâèéêìíîòóôùúû](?=\w)|[âêîôû]",
         lambda found: "aaaeeeiiiooouuu"["àáâèéêìíîòóôùúû".index(found[0])],
         {"sùbito ancóra, letterarî": "subito ancora letterari"},
+    ),
+    Rule(
+        r"\b(\w*[aeiou])'(?!\w)",
+        lambda found: found[0] if found[1] in SHORTENED else _with_grave(found[1]),
+        {"E' la citta' piu' bella": "è la città più bella", "un po' di piu', andra'": "un po' di più andrà"},
     ),
     Rule(r"[áíóú]", lambda found: "àìòù"["áíóú".index(found[0])], {"piú cosí": "più così"}),
     Rule(rf"\b({ACUTE})è\b", r"\1é", {"perchè nè ventitrè": "perché né ventitré"}),
     Rule(r"\b(|cio|caff|t|ahim)é\b", r"\1è", {"é un caffé": "è un caffè"}),
     Rule(r"\bpò\b'?", "po'", {"un pò": "un po'"}),
+    Rule(r"(?<=[^\Waeiouàèéìòù])' +(?=[aeiouhàèéìòù])", "'", {"l' acqua": "l'acqua"}),
 )

@@ -142,7 +142,8 @@ def test_speech_that_a_timed_transcript_leaves_out_stays_untranscribed(clips):
     found = clips(
         recording, textgrid({"A": [(start / RATE, 2, "il treno si fermò"), (2, end / RATE, "xxx")]}, 9), ".TextGrid"
     )
-    assert [row["subset"] for row, _ in found] == ["transcribed", "untranscribed"]
+    assert [row["text"] for row, _ in found if row["text"]] == ["il treno si fermò"]
+    assert {n for row, held in found if not row["text"] for n in held} == {0, 1}
     assert Reason.NEAR_OTHER_VOICE not in clips.summary.hours_lost
 
 
