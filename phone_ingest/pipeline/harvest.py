@@ -1,11 +1,12 @@
 """Takes what the sources have and the store lacks, up to a budget. The next harvest goes on from there."""
 
 import logging
+import threading
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -58,6 +59,8 @@ class _Night:
     budget: Budget
     operator: Operator
     scope: Scope
+    committing: threading.Lock = field(default_factory=threading.Lock)
+    """Its sources queue here, so that they do not take each other for another run."""
 
 
 def harvest(
@@ -218,7 +221,7 @@ class _Harvester:
     def _commit(self) -> None:
         state = self._state.model_dump_json()
         if (store := self._night.store) and (self._recordings or self._works or state != self._committed_state):
-            with store.objects.lock():
+            with self._night.committing, store.objects.lock():
                 store.catalogue.recordings.put(self._recordings)
                 # A steward may have supplied a better text meanwhile.
                 supplied = {work.id for work in store.catalogue.works.read([work.id for work in self._works])}
