@@ -16,7 +16,7 @@ Model = TypeVar("Model", bound=BaseModel)
 Url = Annotated[str, Field(pattern=r"^https?://[^/\s]"), AfterValidator(lambda url: url.rstrip("/"))]
 
 DEFAULT_FILE = Path("phone.toml")
-_PATHS = {"store", "models", "agreements", "path", "sheet"}
+_PATHS = {"store", "models", "agreements", "deny_list", "allow_list", "path", "sheet"}
 
 
 def _cores() -> int:
@@ -36,7 +36,10 @@ class Settings(BaseSettings):
     segmentation: Literal["clips", "ipu"] = "clips"
     ipu_pause_s: float = Field(0.2, ge=0.1, le=2)
     machine_transcripts: bool = False
-    machine_model: str = "openai/whisper-small"
+    recognizer: str | None = None
+    tagger: str = "dslim/bert-base-NER"
+    deny_list: Path | None = None
+    allow_list: Path | None = None
     find_duplicates: bool = True
     shard_mb: float = Field(500, gt=0, le=4000)
     contact: str = Field("", pattern=r"^[^\x00-\x1f]*$")

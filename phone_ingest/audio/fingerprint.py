@@ -12,7 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from phone_ingest.audio.quality import STEP
+from phone_ingest.audio.pcm import Pcm
+from phone_ingest.audio.quality import STEP, spectrogram
 from phone_ingest.timeline import Floats, Span, samples
 
 Marks = NDArray[np.int64]
@@ -24,6 +25,7 @@ _SMOOTHING = np.hanning(7)[1:-1].astype(np.float32)  # so that it matters little
 FILTER_BITS = 26
 COMMON = 50  # times in one night's audio, beyond which a hash is a hum or a beep
 LEAST_MARKS = 4
+BLOCK = samples(20)
 LONGEST_GAP, REACH = samples(15), samples(1.5)
 
 
@@ -34,6 +36,9 @@ class Shared(NamedTuple):
     other: str
     span: Span
     shift: int
+
+    def lines_up_with(self, other: "Shared") -> bool:
+        return self[:2] == other[:2] and abs(self.shift - other.shift) <= 2 * STEP
 
 
 def marks_of(power: Floats, start: int) -> Marks:
@@ -50,6 +55,16 @@ def marks_of(power: Floats, start: int) -> Marks:
         for offset in range(width):
             hashes = (hashes * 1_000_003 + trait[offset:][:count]) % HASHES
     return np.asarray(hashes << TIME_BITS | frames[:count] + start // STEP, np.int64)
+
+
+def marks_of_whole(pcm: Pcm) -> Marks:
+    """For a recording that has no clips."""
+    starts = range(0, pcm.num_samples, BLOCK)
+    return np.concatenate([marks_of(spectrogram(pcm.read(Span(start, start + BLOCK))), start) for start in starts])
+
+
+def sample_of(mark: int) -> int:
+    return mark % (1 << TIME_BITS) * STEP
 
 
 def find_shared(new: Mapping[str, Marks], others: Iterable[tuple[str, Marks]]) -> Iterator[Shared]:

@@ -1,5 +1,6 @@
 """A decoded recording, kept on disk so that memory does not grow with its length."""
 
+import hashlib
 import io
 import os
 from collections.abc import Sequence
@@ -35,10 +36,17 @@ class Pcm:
         gain = np.float32(max(1, USUAL_RMS / max(self.rms, 1 / FULL_SCALE)) / FULL_SCALE)
         return np.stack([self.read(span) for span in spans]) * gain
 
-    def flac(self, span: Span) -> bytes:
-        encoded = io.BytesIO()
-        soundfile.write(encoded, self.read(span), RATE, format="FLAC")
-        return encoded.getvalue()
+    def sha256(self) -> str:
+        found = hashlib.sha256()
+        for start in range(0, self.num_samples, 60 * RATE):
+            found.update(self.read(Span(start, min(start + 60 * RATE, self.num_samples))).data)
+        return found.hexdigest()
+
+
+def to_flac(audio: NDArray[np.int16]) -> bytes:
+    encoded = io.BytesIO()
+    soundfile.write(encoded, audio, RATE, format="FLAC")
+    return encoded.getvalue()
 
 
 def to_int16(audio: Floats) -> NDArray[np.int16]:

@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from phone_ingest.cli import inspect, make, nightly, steward
+from phone_ingest.cli import inspect, make, nightly, steward, takedown
 
 app = Typer(
     help="Builds Phoné, an open corpus of spoken Italian. Start with: phone-ingest demo",
@@ -14,6 +14,7 @@ for command in (
     *(make.demo, make.build, make.diarize),
     *(nightly.init, nightly.doctor, nightly.run, nightly.harvest, nightly.process, nightly.release),
     *(inspect.status, inspect.verify, inspect.lineage, inspect.transcript, steward.explain, steward.supply_text),
+    *(takedown.takedown, takedown.receipts),
 ):
     app.command()(command)
 app.add_typer(steward.review, name="review")

@@ -86,7 +86,9 @@ def show_status(status: "Status", as_json: bool) -> None:
     for state, notices in (("Rejected", status.rejected), ("Failed", status.failed)):
         say_some([f"{state} {notice.origin}: {notice.detail}" for notice in notices])
     say_some([f"Note: {remark}" for remark in status.remarks])
-    for detail, count in Counter(notice.detail for notice in _unprotected(status)).items():
+    for detail, count in Counter(
+        notice.detail for notice in status.withheld if notice.reason is not Reason.IN_REVIEW
+    ).items():
         say(f"Withheld {count:,}: {detail}")
 
     say("Recordings: " + (", ".join(f"{n:,} {state}" for state, n in status.recordings.items() if n) or "none"))

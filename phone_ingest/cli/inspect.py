@@ -37,10 +37,12 @@ def verify(store: StoreOption = None, config: ConfigOption = None) -> None:
     """Check every retained release against its checksums and the catalogue."""
     from phone_ingest.cli import display
     from phone_ingest.pipeline.audit import verify
+    from phone_ingest.pipeline.policy import record_policy
 
     settings = settings_from(config)
-    problems = verify(existing_store(store, settings), settings.cores)
-    for line in problems or ["Every release is whole, and every clip has its right to be there."]:
+    record_policy(opened := existing_store(store, settings), settings)
+    problems = verify(opened, settings.cores)
+    for line in problems or ["Every release is whole, and every clip has its right and its protection."]:
         display.say(line)
     raise Exit(bool(problems))
 

@@ -9,6 +9,7 @@ from typer import Argument, Context, Option, Typer
 from phone_ingest.cli.options import ConfigOption, JsonOption, StoreOption, existing_store, settings_from
 
 if TYPE_CHECKING:
+    from phone_ingest.records import Stretch
     from phone_ingest.store.store import Store
 
 Target = Annotated[str, Argument(help="A case from `review`, an origin, a work such as librivox:529, or a source.")]
@@ -132,10 +133,11 @@ def explain(
             print(found.model_dump_json())
             continue
         facts = found.description.model_dump(mode="json", exclude_defaults=True)
+        protection = f"{found.protection}, with the voices disguised" if found.disguise else found.protection
         lines = [
             ("gate", f"{f'pool {found.pool}' if found.pool else 'no pool'}, because {found.why}"),
             *([("held back", found.fault.detail)] if found.fault and found.fault.detail != found.why else []),
-            ("protection", f"{found.protection}; voiceprints {'allowed' if found.allows_voiceprints else 'forbidden'}"),
+            ("protection", f"{protection}; voiceprints {'allowed' if found.allows_voiceprints else 'forbidden'}"),
             *([("credit", found.credit)] if found.credit else []),
             *(("evidence", f"{e.when:%Y-%m-%d %H:%M} UTC at {e.where}: {e.saw}") for e in found.evidence),
             *(
@@ -145,10 +147,21 @@ def explain(
             *((name, str(value)) for name, value in facts.items()),
             *(("text", f"{text.kind} from {text.origin}") for text in found.texts),
             *(
-                (f"voice {v.number}", f"{v.seconds:.0f} s, {v.person.id if v.person else 'not named'}")
+                (
+                    f"voice {v.number}",
+                    f"{v.seconds:.0f} s, {v.person.id if v.person else 'not named'} {' '.join(v.speaker_ids)}",
+                )
                 for v in found.voices
             ),
+            *(("personal", _removal(stretch)) for stretch in found.personal),
         ]
         say(f"{found.origin} (source {found.source})")
         for label, line in lines:
             say(f"  {label:<11} {line}")
+
+
+def _removal(stretch: "Stretch") -> str:
+    from phone_ingest.timeline import RATE
+
+    found = "; ".join(f"{finding.kind} {finding.text}".strip() for finding in stretch.findings) or "deny list"
+    return f"{stretch.start / RATE:.1f} to {stretch.end / RATE:.1f} s: {found}"

@@ -1,29 +1,26 @@
 """A worker's whole job for one recording: decode, find speakers, cut, curate, transcribe, and store the result."""
 
-import io
 import tempfile
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from functools import cache
 from typing import BinaryIO
 
-import numpy as np
-
 from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.fingerprint import marks_of
-from phone_ingest.audio.pcm import Pcm
+from phone_ingest.audio.pcm import Pcm, to_flac
 from phone_ingest.audio.quality import is_unusable, measure_quality, spectrogram
 from phone_ingest.errors import Unusable
 from phone_ingest.pipeline.listening import Listening
 from phone_ingest.pipeline.workers import Allowance
-from phone_ingest.records import Analysis, Clip, Dropped, Fault, Loss, Passage, Reason, Turn
+from phone_ingest.privacy.treatment import Treatment
+from phone_ingest.records import Analysis, Clip, Dropped, Fault, Loss, Passage, Reason, Turn, losses_of
 from phone_ingest.speech import pauses
 from phone_ingest.speech.channels import by_channel
-from phone_ingest.speech.clustering import Prints
 from phone_ingest.speech.cutting import Cutting, passages_of
 from phone_ingest.speech.engine import Engine
+from phone_ingest.speech.fragments import as_fragments
 from phone_ingest.store import layout
 from phone_ingest.store.objects import Missing, Objects, open_objects, sha256_of
 from phone_ingest.timeline import Span
@@ -37,6 +34,8 @@ class Task:
     store_url: str
     content: str
     engine: Engine
+    seed: str
+    """From the store's secret, for the draws that protection makes."""
 
 
 def analyse(task: Task, allowance: Allowance) -> Analysis:
@@ -56,29 +55,36 @@ def analyse(task: Task, allowance: Allowance) -> Analysis:
 
 def _analyse(file: BinaryIO, pcm: Pcm, task: Task, objects: Objects, allowance: Allowance) -> Analysis:
     engine = task.engine
-    diarized = 0.1 if engine.brief.texts or engine.makes_transcripts else 0.85  # of the job
+    diarized = 0.1 if engine.brief.texts or engine.hears_everything else 0.85  # of the job
     diarization = engine.diarize(pcm, allowance.threads, allowance.stage(DECODED, diarized))
     listening = Listening(objects, task.content, engine, pcm, allowance.threads, allowance.stage(diarized, 0.97))
     with ExitStack() as scratch:
         channels = [scratch.enter_context(decode_channel(file, n)) for n in range(2) if engine.brief.by_channel]
         separated = by_channel(diarization, *channels) if channels else None
         diarization = separated or diarization
-        cutting = Cutting(diarization, pauses.measure(pcm), pcm.num_samples)
+        cutting = Cutting(diarization, sound := pauses.measure(pcm), pcm.num_samples)
         units = listening.revise(cutting.units())
+        if engine.brief.protection.randomizes:
+            units = as_fragments(units, sound, cutting.pauses)
         kept, dropped = cutting.finish(units, engine.aim)
 
-        bundle = _Bundle(scratch.enter_context(tempfile.TemporaryFile()), dropped)
+        treatment = Treatment(engine.brief, task.seed)
+        discarded = treatment.discarded(kept)
+        dropped += [Dropped(start, end, Reason.RANDOMIZED) for start, end, _ in discarded]
+        bundle = _Bundle(scratch.enter_context(tempfile.TemporaryFile()), treatment, dropped)
         for turn, passage in zip(kept, passages_of(kept, units), strict=True):
-            bundle.add(channels[turn.voice] if separated else pcm, turn, passage)
+            if turn not in discarded:
+                bundle.add(channels[turn.voice] if separated else pcm, turn, passage)
         bundle_key = bundle.store(objects, task.content)
     if diarization.speakers is not None:
-        objects.write(layout.voiceprints(task.content), _serialized(diarization.speakers))
+        objects.write(layout.voiceprints(task.content), diarization.speakers.to_bytes())
 
-    losses = _losses(bundle.dropped)
+    losses = losses_of(bundle.dropped)
     return Analysis(
         content=task.content,
         recipe=engine.recipe,
         num_samples=pcm.num_samples,
+        audio=pcm.sha256(),
         fault=None if bundle.clips else _why_no_clips(losses),
         bundle=bundle_key,
         losses=losses,
@@ -88,6 +94,7 @@ def _analyse(file: BinaryIO, pcm: Pcm, task: Task, objects: Objects, allowance: 
         turns=tuple(diarization.turns),
         clips=tuple(bundle.clips),
         dropped=tuple(sorted(bundle.dropped)),
+        stretches=tuple(listening.stretches),
         marks=tuple(bundle.marks),
     )
 
@@ -97,6 +104,7 @@ class _Bundle:
     """A recording's clips end to end, measured and fingerprinted as they are added."""
 
     file: BinaryIO
+    treatment: Treatment
     dropped: list[Dropped]
     clips: list[Clip] = field(default_factory=list)
     marks: list[int] = field(default_factory=list)
@@ -107,27 +115,16 @@ class _Bundle:
         if is_unusable(quality):
             self.dropped.append(Dropped(*span, Reason.UNUSABLE_SOUND))
             return
-        self.clips.append(Clip(*turn, self.file.tell(), self.file.write(pcm.flac(span)), quality, passage))
         self.marks += marks_of(power, span.start).tolist()
+        if (treated := self.treatment.apply(audio, span.start)) is not audio:
+            quality = measure_quality(treated, spectrogram(treated))
+        self.clips.append(Clip(*turn, self.file.tell(), self.file.write(to_flac(treated)), quality, passage))
 
     def store(self, objects: Objects, content: str) -> str | None:
         if not self.clips:
             return None
         objects.write(key := layout.bundle(content, sha256_of(self.file)), self.file)
         return key
-
-
-def _serialized(speakers: Prints) -> bytes:
-    data = io.BytesIO()
-    np.savez(data, directions=speakers.directions, seconds=speakers.seconds)
-    return data.getvalue()
-
-
-def _losses(dropped: Sequence[Dropped]) -> tuple[Loss, ...]:
-    totals: Counter[Reason] = Counter()
-    for start, end, reason in dropped:
-        totals[reason] += end - start
-    return tuple(Loss(*total) for total in totals.most_common())
 
 
 def _why_no_clips(losses: Sequence[Loss]) -> Fault:

@@ -1,39 +1,73 @@
 """Looks back from the releases to the catalogue: `verify` and `lineage`."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import pyarrow as pa
 
-from phone_ingest.pipeline.release import has_lost_its_right
-from phone_ingest.pipeline.standing import standings
-from phone_ingest.records import Area
+from phone_ingest.pipeline.revocation import has_lost_its_right, removed_list, revoked
+from phone_ingest.pipeline.screening import screen
+from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.tombstones import Tombstones
+from phone_ingest.privacy.mixing import starts
+from phone_ingest.records import Area, Member
 from phone_ingest.release import integrity
-from phone_ingest.release.lineage import fragments, placements, untraced
-from phone_ingest.release.shelf import Shelf
+from phone_ingest.release.lineage import Lineage, shards_of
+from phone_ingest.release.schema import Row, Shard
+from phone_ingest.release.shelf import REMOVED, Shelf
+from phone_ingest.rights.gate import strictest
 from phone_ingest.store.store import Store
 
 
 def lineage(store: Store) -> pa.Table:
     """Where each fragment of the latest public and internal releases came from."""
-    return fragments(store.catalogue, [manifest for area in Area if (manifest := Shelf(store.objects, area).latest())])
+    latest = filter(None, (Shelf(store.objects, area).latest() for area in Area))
+    return Lineage(store.catalogue, shards_of(latest)).fragments()
 
 
 def verify(store: Store, threads: int) -> list[str]:
     """Whatever is wrong with any retained release."""
     # Under the lock, or a release in the making would look like stray files.
     with store.objects.lock():
-        return [problem for area in Area for problem in _problems(store, Shelf(store.objects, area), threads)]
+        screen(store)
+        by_id = {standing.recording.id: standing for standing in standings(store)}
+        found = [line for area in Area for line in _problems(store, Shelf(store.objects, area), by_id, threads)]
+        return found + [f"the takedown {r.id} is unfinished" for r in Tombstones(store).receipts if not r.finished_at]
 
 
-def _problems(store: Store, shelf: Shelf, threads: int) -> Iterator[str]:
+def _problems(store: Store, shelf: Shelf, by_id: Mapping[str, Standing], threads: int) -> Iterator[str]:
     manifests = shelf.retained()
-    yield from integrity.problems(shelf, manifests, threads)
+    yield from integrity.problems(shelf, manifests, threads, partial(_against_lineage, store, shelf))
 
-    placed = placements(store.catalogue, manifests)
-    yield from (f"{shelf.key(url)} has no lineage in the catalogue" for url in untraced(manifests, placed))
-    by_id = {standing.recording.id: standing for standing in standings(store)}
-    for placement in placed:
+    retained = Lineage(store.catalogue, shards_of(manifests))
+    yield from (f"{shelf.key(url)} has no lineage in the catalogue" for url in retained.untraced())
+    for placement in retained.placements():
         standing = by_id.get(placement.recording)
-        if has_lost_its_right(placement, standing):
-            name = standing.recording.origin if standing else "an unknown recording"
-            yield f"{shelf.area}/ holds clips of {name}, which has no right to be there"
+        name = standing.recording.origin if standing else "an unknown recording"
+        if has_lost_its_right(placement, standing) or placement.pool.area is not shelf.area:
+            yield f"{shelf.area}/ holds clips of {name}, which has no right to be there as they are"
+    for url, keys in sorted(retained.holding((), {id: standing.barred for id, standing in by_id.items()}).items()):
+        yield f"{shelf.key(url)} holds {len(keys):,} samples with personal data or erased audio, such as {min(keys)}"
+    expected = removed_list(store, shelf, revoked(Lineage(store.catalogue), by_id, shelf.area))
+    if manifests and shelf.removed() not in (None, expected):
+        yield f"{shelf.key(REMOVED)} does not list the keys that were withdrawn"
+
+
+def _against_lineage(store: Store, shelf: Shelf, shard: Shard, rows: Sequence[Row]) -> str | None:
+    members = defaultdict(list)
+    for member in (member for found in store.catalogue.shards.read([shard.url]) for member in found.members):
+        members[member.key].append(member)
+    is_as_packed = members.keys() == {row.key for row in rows} and all(_is_true(row, members[row.key]) for row in rows)
+    return None if is_as_packed or not members else f"{shelf.key(shard.url)} is not as the catalogue says"
+
+
+def _is_true(row: Row, members: Sequence[Member]) -> bool:
+    lengths = [member.end - member.start for member in members]
+    offsets, is_mixed = starts(lengths), any(member.protection.randomizes for member in members)
+    return (
+        (row.num_samples, list(row.seams)) == (offsets[-1] + lengths[-1], offsets[1:])
+        and all((m.pool, m.disguised) == (row.pool, row.disguised) for m in members)
+        and all(strictest(row.protection, member.protection) is member.protection for member in members)
+        and (not is_mixed or (len(members) > 1 and row.split == "train" and not (row.recording_id or row.speaker_id)))
+    )

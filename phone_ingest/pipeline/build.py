@@ -41,7 +41,7 @@ def build(
     withdraw(store, settings)  # a narrowed right does not wait for hours of new audio
     process(store, engine, progress)
     release(store, settings)
-    return status(store, {recording.id for recording in recordings})
+    return status(store, recordings)
 
 
 def _ingest(store: Store, items: Sequence[Item]) -> list[Recording]:
@@ -50,7 +50,11 @@ def _ingest(store: Store, items: Sequence[Item]) -> list[Recording]:
 
     def take(item: Item) -> Recording:
         stated = known.as_stated(item, BUILT, BUILT)
-        return stated if stated.content else fetch(store, item, stated)
+        return (
+            stated
+            if stated.content or known.tombstones.against(stated)
+            else fetch(store, item, stated, known.tombstones)
+        )
 
     with ThreadPoolExecutor(COPY_THREADS) as threads:
         recordings = list(threads.map(take, items))

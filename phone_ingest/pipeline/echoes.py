@@ -17,7 +17,7 @@ NEAR, SAME_EDGE = samples(10), samples(0.15)
 def find_echoes(store: Store, analyses: Sequence[Analysis]) -> list[Echo]:
     by_content = {analysis.content: analysis for analysis in analyses if analysis.marks}
     new = {content: np.array(analysis.marks, np.int64) for content, analysis in by_content.items()}
-    older = ((content, marks) for content, marks in _stored_marks(store) if content not in new)
+    older = ((content, marks) for content, marks in stored_marks(store) if content not in new)
     stretches: defaultdict[tuple[str, str], list[tuple[Span, int]]] = defaultdict(list)
     for ours, theirs, span, shift in find_shared(new, chain(new.items(), older)) if new else ():
         stretches[ours, theirs].append((span, shift))
@@ -27,9 +27,9 @@ def find_echoes(store: Store, analyses: Sequence[Analysis]) -> list[Echo]:
     by_content |= {analysis.content: analysis for analysis in others}
     echoes = []
     for (content, other), shared in stretches.items():
-        bundle, other_bundle = by_content[content].bundle or "", by_content[other].bundle or ""
+        ids = by_content[content].id, by_content[other].id
         if repeated := _repeated(by_content[content], by_content[other], shared):
-            echoes.append(Echo(id=digest(bundle, other_bundle), bundle=bundle, other=other_bundle, clips=repeated))
+            echoes.append(Echo(id=digest(*ids), analysis=ids[0], other=ids[1], clips=repeated))
     return echoes
 
 
@@ -45,7 +45,7 @@ def _repeated(ours: Analysis, theirs: Analysis, shared: Sequence[tuple[Span, int
     return tuple(Span(*clip) for clip in clips[is_repeated].tolist())
 
 
-def _stored_marks(store: Store) -> Iterator[tuple[str, Marks]]:
+def stored_marks(store: Store) -> Iterator[tuple[str, Marks]]:
     for batch in store.catalogue.analyses.batches(["content", "marks"]):
         offsets, values = batch["marks"].offsets.to_numpy(), batch["marks"].values.to_numpy()
         for row, content in enumerate(batch["content"].to_pylist()):

@@ -1,19 +1,20 @@
 """Why a recording is where it is, from its evidence to its voices."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from phone_ingest.pipeline.review import select
-from phone_ingest.pipeline.samples import people_by_voice
+from phone_ingest.pipeline.samples import people_by_voice, speakers_of
 from phone_ingest.pipeline.standing import Standing
-from phone_ingest.records import Decision, Description, Evidence, Fault, Person, Pool, Protection, Record, Text
+from phone_ingest.records import Decision, Description, Evidence, Fault, Person, Pool, Protection, Record, Stretch, Text
 from phone_ingest.store.store import Store
-from phone_ingest.timeline import RATE
+from phone_ingest.timeline import RATE, overlaps
 
 
 class Voice(Record):
     number: int
     seconds: float
     person: Person | None
+    speaker_ids: list[str]
 
 
 class Explanation(Record):
@@ -25,6 +26,7 @@ class Explanation(Record):
     fault: Fault | None
     """What keeps it out of a release, which may not be the gate."""
     protection: Protection
+    disguise: bool
     allows_voiceprints: bool
     credit: str
     evidence: tuple[Evidence, ...]
@@ -32,6 +34,8 @@ class Explanation(Record):
     description: Description
     texts: tuple[Text, ...]
     voices: tuple[Voice, ...]
+    personal: tuple[Stretch, ...]
+    """What anonymizing leaves out."""
 
 
 def explain(store: Store, target: str) -> list[Explanation]:
@@ -39,14 +43,19 @@ def explain(store: Store, target: str) -> list[Explanation]:
 
 
 def _explain(store: Store, standing: Standing) -> Explanation:
-    recording, ruling, voices = standing.recording, standing.ruling, []
+    recording, ruling, voices, removed = standing.recording, standing.ruling, [], []
     for analysis in store.catalogue.analyses.read([recording.content or ""]):
         people, lengths = people_by_voice(standing, analysis), Counter[int]()
-        for clip in analysis.clips:
+        ids = defaultdict[int, set[str]](set)
+        for clip, speaker in zip(analysis.clips, speakers_of(store, standing, analysis), strict=True):
             lengths[clip.voice] += clip.end - clip.start
+            ids[clip.voice].update(filter(None, [speaker.id]))
         voices += [
-            Voice(number=n, seconds=length / RATE, person=people.get(n)) for n, length in sorted(lengths.items())
+            Voice(number=n, seconds=length / RATE, person=people.get(n), speaker_ids=sorted(ids[n]))
+            for n, length in sorted(lengths.items())
         ]
+        barred = standing.screening.stretches if standing.screening else ()
+        removed += [stretch for stretch in analysis.stretches if overlaps(barred, stretch.start, stretch.end)]
     book = [work.text for work in store.catalogue.works.read([recording.description.work or ""]) if work.text]
     return Explanation(
         origin=recording.origin,
@@ -63,4 +72,6 @@ def _explain(store: Store, standing: Standing) -> Explanation:
         description=recording.description,
         texts=(*recording.texts, *book),
         voices=tuple(voices),
+        personal=tuple(removed),
+        disguise=ruling.disguise,
     )

@@ -139,7 +139,8 @@ class _Harvester:
     def _is_settled(self, name: str) -> bool:
         """A refusal is not for ever: an agreement or the passing years can lift it."""
         versions, gate = self._night.known.by_origin.get(name, ()), self._night.gate
-        if name in self._night.works or any(recording.content for recording in versions):
+        is_erased = self._night.known.tombstones.banning("origin", name)
+        if is_erased or name in self._night.works or any(recording.content for recording in versions):
             return True
         # Asking for it by id is asking for a fresh look.
         return not self._night.scope.ids and any(r.fault or gate.judge(r).is_refusal for r in versions)
@@ -172,6 +173,11 @@ class _Harvester:
         recording = night.known.as_stated(item, self._name, self._source.kind)
         if not item.stamp and not recording.content and self._is_settled(item.origin):
             return
+        if erased := night.known.tombstones.fault(recording):
+            self._offered.add(recording.id)
+            report.rejected.append(Notice(origin=item.origin, **dict(erased)))
+            if not recording.content:
+                return
         ruling = night.gate.judge(recording)
         if not (recording.content or recording.fault or ruling.is_refusal):
             if (taken := self._fetch_within_budget(item, recording)) is None:
@@ -201,7 +207,11 @@ class _Harvester:
         else:
             taken = None
             try:
-                fetched = fetch(self._night.store, item, stated) if self._night.store else stated
+                fetched = (
+                    fetch(self._night.store, item, stated, self._night.known.tombstones)
+                    if self._night.store
+                    else stated
+                )
                 taken = None if fetched.fault else fetched.expected_samples / HOUR
                 self._hours_left -= taken or 0
                 return fetched

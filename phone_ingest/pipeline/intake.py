@@ -8,6 +8,7 @@ from pathlib import Path
 
 from phone_ingest.audio.container import check_length, read_header
 from phone_ingest.errors import Unusable
+from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import Reason, Recording, Text, digest, now
 from phone_ingest.sources.base import Document, Item
 from phone_ingest.sources.folder import open_file, stamp_of
@@ -32,6 +33,7 @@ class Known:
             self.by_origin[recording.origin].append(recording)
             if recording.content:
                 self.by_content[recording.content].append(recording)
+        self.tombstones = Tombstones(store)
         self._started = now()
 
     def as_stated(self, item: Item, source: str, kind: str) -> Recording:
@@ -57,6 +59,11 @@ class Known:
 
     def if_changed(self, recording: Recording) -> Recording | None:
         """With the dates and the evidence that it already had, where its rights are as they were."""
+        if self.tombstones.banning("origin", recording.origin) or (
+            not recording.content and self.tombstones.against(recording)
+        ):
+            return None
+        recording = self.tombstones.without_erased_people(recording)
         if before := self.by_id.get(recording.id):
             # Saying the same again is news if something else has been said of the same audio since.
             rivals = (*self.by_content.get(before.content, ()), *self.by_origin[before.origin])
@@ -76,24 +83,29 @@ def with_length(item: Item, stated: Recording) -> Recording:
         return stated.model_copy(update={"expected_samples": read_header(file).expected_samples})
 
 
-def fetch(store: Store, item: Item, stated: Recording) -> Recording:
-    """A file that is of no use comes back with its fault."""
+def fetch(store: Store, item: Item, stated: Recording, tombstones: Tombstones) -> Recording:
+    """A file that is of no use comes back with its fault. Nothing that a takedown erased is stored again."""
     try:
-        texts = tuple(keep_text(store, document) for document in item.documents())
+        documents = item.documents()
     except Unusable as error:
         log.warning("Going on without the transcript of %r: %s", item.origin, error)
-        texts = ()
+        documents = []
     try:
         with tempfile.TemporaryDirectory() as folder:
-            content, length = _keep_audio(store, item.fetch(Path(folder)))
+            content, length = _keep_audio(store, item.fetch(Path(folder)), tombstones)
     except Unusable as error:
         return stated.model_copy(update={"fault": error.fault})
-    return _with_content(stated, content, length, texts)
+    texts = (_text_of(document) if tombstones.is_cut(content) else keep_text(store, document) for document in documents)
+    return _with_content(stated, content, length, tuple(texts))
 
 
 def keep_text(store: Store, document: Document) -> Text:
+    store.objects.write(layout.original((text := _text_of(document)).content), document.data)
+    return text
+
+
+def _text_of(document: Document) -> Text:
     content = hashlib.sha256(document.data).hexdigest()
-    store.objects.write(layout.original(content), document.data)
     return Text(kind=document.kind, suffix=document.suffix, origin=document.origin, content=content)
 
 
@@ -102,12 +114,12 @@ def _with_content(stated: Recording, content: str | None, length: int, texts: tu
     return stated.model_copy(update=update)
 
 
-def _keep_audio(store: Store, path: Path) -> tuple[str, int]:
+def _keep_audio(store: Store, path: Path, tombstones: Tombstones) -> tuple[str, int]:
     stamp = stamp_of(path)
     with open_file(path) as file:
         length = read_header(file).expected_samples
         key = layout.original(content := sha256_of(file))
-        if not store.objects.exists(key):
+        if not tombstones.is_cut(content) and not store.objects.exists(key):
             store.objects.write(key, file)
             if stamp_of(path) != stamp:
                 store.objects.delete([key])

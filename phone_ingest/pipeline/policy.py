@@ -4,13 +4,14 @@ from collections import defaultdict
 from datetime import date
 
 from phone_ingest.errors import PhoneError
+from phone_ingest.privacy.lists import Lists, read_list
 from phone_ingest.records import Note, digest, now
 from phone_ingest.rights.agreements import Agreement, agreement_files, read_agreement
 from phone_ingest.rights.gate import Gate, Policy
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store
 
-_NOTE = "policy"
+_NOTE, _LISTS = "policy", "lists"
 
 
 def record_policy(store: Store, settings: Settings) -> None:
@@ -20,8 +21,27 @@ def record_policy(store: Store, settings: Settings) -> None:
         with store.objects.lock():
             updated, mistakes = _updated(_stored(store), settings)
             store.catalogue.notes.put([Note(name=_NOTE, value=updated.model_dump_json())])
+    _record_lists(store, settings, mistakes)
     if mistakes:
         raise mistakes[0]
+
+
+def lists_of(store: Store) -> Lists:
+    return Lists.model_validate_json(store.catalogue.note(_LISTS) or "{}")
+
+
+def _record_lists(store: Store, settings: Settings, mistakes: list[PhoneError]) -> None:
+    read: dict[str, tuple[str, ...]] = {}
+    for name, path in (("deny", settings.deny_list), ("allow", settings.allow_list)):
+        try:
+            read |= {name: read_list(path)} if path else {}
+        except PhoneError as mistake:
+            mistakes.append(mistake)
+    if read and not read.items() <= dict(lists_of(store)).items():
+        with store.objects.lock():
+            store.catalogue.notes.put(
+                [Note(name=_LISTS, value=lists_of(store).model_copy(update=read).model_dump_json())]
+            )
 
 
 def gate_of(store: Store | None, settings: Settings | None = None) -> Gate:

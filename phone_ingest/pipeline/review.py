@@ -10,12 +10,13 @@ from pathlib import Path
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.intake import keep_text
 from phone_ingest.pipeline.policy import gate_of
+from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.standing import Standing, standings
-from phone_ingest.records import Act, Analysis, Clip, Decision, Protection, Work, digest
+from phone_ingest.records import Act, Analysis, Clip, Decision, Work, digest
 from phone_ingest.sources import books
 from phone_ingest.sources.youtube_info import video_id_in
 from phone_ingest.store.store import Store
-from phone_ingest.timeline import RATE
+from phone_ingest.timeline import RATE, Span
 
 SAMPLE_CLIPS = 20
 
@@ -47,13 +48,13 @@ def select(store: Store, target: str) -> Sequence[Standing]:
     """The recordings of a case, an origin, a work or a source."""
     everything = standings(store)
     found = next((case.standings for case in waiting(everything) if case.id == target), None)
-    name = _name_of(target, everything)
+    name = name_of(target, everything)
     if found := found or [standing for standing in everything if name in standing.recording.names]:
         return found
     raise PhoneError(f"no case, origin, work or source is called {target}; a case's id changes when its recordings do")
 
 
-def _name_of(target: str, everything: Sequence[Standing]) -> str | None:
+def name_of(target: str, everything: Sequence[Standing]) -> str | None:
     """As the catalogue writes it: a path may be relative, and a video has many URLs."""
     names = {name for standing in everything for name in standing.recording.names}
     video, path = video_id_in(target), os.path.abspath(target)  # noqa: PTH100
@@ -63,37 +64,38 @@ def _name_of(target: str, everything: Sequence[Standing]) -> str | None:
 
 def listen(store: Store, target: str, out: Path, by: str) -> list[Path]:
     """Write a sample of the clips as they would be released, spread over recordings and voices."""
+    with store.objects.lock():
+        screen(store)
     chosen = {s.recording.content or "": s for s in select(store, target) if s.outcome and s.outcome.bundle}
     if not chosen:
         raise PhoneError(f"{target} has no clips yet: run `phone-ingest process`")
-    if any(
-        standing.ruling.protection is not Protection.NONE and standing.recording.rights.agreement
-        for standing in chosen.values()
-    ):
-        raise PhoneError(
-            f"{target} asks for protection, which this release cannot apply, so there is no output to hear"
-        )
+    if fault := next(filter(None, (standing.want_of_protection for standing in chosen.values())), None):
+        raise PhoneError(f"{target} cannot be heard as it would be released, since {fault.detail}")
     by_voice: defaultdict[tuple[str, int], list[tuple[Analysis, Clip]]] = defaultdict(list)
     for analysis in store.catalogue.analyses.read(sorted(chosen)[:SAMPLE_CLIPS]):
         for clip in sorted(analysis.clips, key=lambda clip: clip.start - clip.end):
-            by_voice[analysis.content, clip.voice].append((analysis, clip))
+            if Span(clip.start, clip.end) not in chosen[analysis.content].withheld:
+                by_voice[analysis.content, clip.voice].append((analysis, clip))
 
-    out.mkdir(parents=True, exist_ok=True)
     written = []
     for analysis, clip in islice(filter(None, chain(*zip_longest(*by_voice.values()))), SAMPLE_CLIPS):
         written.append(out / f"{analysis.content[:8]}-voice-{clip.voice}-at-{clip.start // RATE}s.flac")
-        with store.objects.open(analysis.bundle or "") as bundle:
-            written[-1].write_bytes(os.pread(bundle.fileno(), clip.size, clip.offset))
+        write_clip(store, analysis.bundle or "", clip, written[-1])
     _record(
         store, [Decision(subject=s.recording.id, act=Act.HEARD, about=s.ruling.terms, by=by) for s in chosen.values()]
     )
     return written
 
 
+def write_clip(store: Store, bundle: str, clip: Clip, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(store.objects.read(bundle, clip.offset, clip.size))
+
+
 def refuse(store: Store, target: str, by: str, why: str) -> int:
     """Returns how many recordings it is about. `withdraw` then takes them out."""
     chosen = select(store, target)
-    name = _name_of(target, chosen)
+    name = name_of(target, chosen)
     names = {name} if name else {s.recording.description.work or s.recording.origin for s in chosen}
     _record(store, [Decision(subject=name, act=Act.REFUSED, by=by, why=_stated(why)) for name in names])
     return len(chosen)
@@ -102,7 +104,7 @@ def refuse(store: Store, target: str, by: str, why: str) -> int:
 def approve(store: Store, target: str, by: str, why: str) -> int:
     """Lift a refusal of exactly this target, or else answer what waits in it. Takes effect at the next release."""
     chosen = select(store, target)
-    if (name := _name_of(target, chosen)) and gate_of(store).refusal_of(name):
+    if (name := name_of(target, chosen)) and gate_of(store).refusal_of(name):
         _record(store, [Decision(subject=name, act=Act.LIFTED, by=by, why=_stated(why))])
         return len(chosen)
     if not (chosen := [standing for standing in chosen if standing.awaits_review]):

@@ -1,25 +1,56 @@
 """The only place where private records become public metadata."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import Any, NamedTuple
 
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.records import Analysis, Clip, Description, Member, Passage, Person, Voiceprints
-from phone_ingest.release.packing import Piece
+from phone_ingest.release.packing import Flac, Piece
 from phone_ingest.release.schema import Sample, TimedWord
 from phone_ingest.store.store import Store
 from phone_ingest.text.normalize import normalize
-from phone_ingest.timeline import RATE, Span
+from phone_ingest.timeline import RATE, Span, overlaps
 
 MAIN_VOICE = 0.8  # of the speech, in a recording said to have one speaker
 AGE_BANDS = ((0, "0-12"), (13, "13-17"), (18, "18-29"), (30, "30-44"), (45, "45-59"), (60, "60+"))
 
 
-def pieces_of(store: Store, group: Sequence[Standing]) -> list[Piece]:
+class Speaker(NamedTuple):
+    id: str | None
+    person: Person | None
+
+
+def pieces_of(store: Store, group: Sequence[Standing], present: Mapping[str, Set[Span]]) -> Iterator[Piece]:
+    """The clips that may be released, less those of each edition that already are."""
     by_content = {standing.recording.content or "": standing for standing in group}
-    analyses = store.catalogue.analyses.read(by_content)
-    return [piece for analysis in analyses for piece in _pieces(store, by_content[analysis.content], analysis)]
+    for analysis in store.catalogue.analyses.stream_as(Analysis, list(by_content)):
+        standing = by_content[analysis.content]
+        left_out, barred = standing.withheld.keys() | present.get(standing.edition, set()), standing.barred
+        for clip, speaker in zip(analysis.clips, speakers_of(store, standing, analysis), strict=True):
+            if Span(clip.start, clip.end) not in left_out and not overlaps(barred, clip.start, clip.end):
+                yield _piece(store, standing, analysis, clip, speaker)
+
+
+def recording_id(store: Store, content: str) -> str:
+    return store.pseudonym("recording", content)
+
+
+def speakers_of(store: Store, standing: Standing, analysis: Analysis) -> Iterator[Speaker]:
+    """For each clip. Someone known only within the recording has an id that begins with the recording's."""
+    people, description = people_by_voice(standing, analysis), standing.recording.description
+    voices_are_told_apart = analysis.recipe.voiceprints is Voiceprints.USED or analysis.voices_are_channels
+    tiers, prefix = _transcribed_speakers(analysis), recording_id(store, analysis.content)
+    for clip in analysis.clips:
+        person, label = people.get(clip.voice), ("voice", str(clip.voice)) if voices_are_told_apart else None
+        tier = clip.passage.speaker if clip.passage else None
+        if tier and (len(tiers[clip.voice]) > 1 or not label):
+            # The transcript tells people apart where voiceprints do not.
+            person, label = _person_called(tier, description), ("tier", tier)
+        if person:
+            yield Speaker(store.pseudonym("speaker", standing.recording.source, person.id), person)
+        else:
+            yield Speaker(label and f"{prefix}-{store.pseudonym(*label, analysis.content)[:8]}", None)
 
 
 def people_by_voice(standing: Standing, analysis: Analysis) -> dict[int, Person]:
@@ -66,46 +97,42 @@ def _voices_of_the_only_person(description: Description, analysis: Analysis) -> 
     return [voice for voice, length in spoken.items() if has_voiceprints and length >= least]
 
 
-def _pieces(store: Store, standing: Standing, analysis: Analysis) -> Iterator[Piece]:
-    recording, ruling, edition = standing.recording, standing.ruling, standing.edition
+def _piece(store: Store, standing: Standing, analysis: Analysis, clip: Clip, speaker: Speaker) -> Piece:
+    recording, ruling, brief = standing.recording, standing.ruling, analysis.recipe.brief
     assert ruling.pool
     assert analysis.bundle
-    people, description = people_by_voice(standing, analysis), recording.description
-    voices_are_told_apart = analysis.recipe.voiceprints is Voiceprints.USED or analysis.voices_are_channels
-    speakers = _transcribed_speakers(analysis)
-    for clip in analysis.clips:
-        if Span(clip.start, clip.end) in standing.echoes:
-            continue
-        person, key = people.get(clip.voice), store.pseudonym("clip", analysis.content, clip.start, clip.end)
-        voice_id = store.pseudonym("voice", analysis.content, clip.voice) if voices_are_told_apart else None
-        speaker = clip.passage.speaker if clip.passage else None
-        if speaker and (len(speakers[clip.voice]) > 1 or not voice_id):
-            # The transcript tells people apart where voiceprints do not.
-            person, voice_id = _person_called(speaker, description), store.pseudonym("tier", analysis.content, speaker)
-        sample = Sample(
-            key=key,
-            pool=ruling.pool,
-            num_samples=clip.end - clip.start,
-            recording_id=store.pseudonym("recording", analysis.content),
-            speaker_id=store.pseudonym("speaker", recording.source, person.id) if person else voice_id,
-            sex=person.sex if person else None,
-            age_band=_age_band(person.age) if person and person.age is not None else None,
-            region=(person.region if person else None) or description.region,
-            city=description.city,
-            source=recording.kind,
-            style=description.style,
-            language=description.language,
-            license=ruling.license,
-            protection=ruling.protection,
-            **clip.quality._asdict(),
-            **(_text_of(clip, clip.passage) if clip.passage else {}),
-        )
-        member = Member(key, recording.id, edition, ruling.pool, ruling.license, clip.start, clip.end)
-        yield Piece(sample, member, analysis.bundle, clip.offset, clip.size)
+    description, person = recording.description, speaker.person
+    sample = Sample(
+        # Changed audio has a key of its own, so that holders of the unchanged clip are told to remove it.
+        key=store.pseudonym("clip", analysis.content, clip.start, clip.end, brief.disguise),
+        pool=ruling.pool,
+        num_samples=clip.end - clip.start,
+        recording_id=recording_id(store, analysis.content),
+        speaker_id=speaker.id,
+        sex=person.sex if person else None,
+        age_band=_age_band(person.age) if person and person.age is not None else None,
+        region=(person.region if person else None) or description.region,
+        city=description.city,
+        source=recording.kind,
+        style=description.style,
+        language=description.language,
+        license=ruling.license,
+        protection=brief.protection,
+        disguised=brief.disguise,
+        **clip.quality._asdict(),
+        **(_text_of(clip, clip.passage) if clip.passage else {}),
+    )
+    terms = ruling.pool, ruling.license, brief.protection, brief.disguise
+    member = Member(sample.key, recording.id, standing.edition, *terms, clip.start, clip.end)
+    return Piece(sample, (member,), (Flac(analysis.bundle, clip.offset, clip.size),))
 
 
 def _text_of(clip: Clip, passage: Passage) -> dict[str, Any]:
     normalized = normalize(passage.text)
+
+    def seconds(sample: int) -> float:
+        return (min(max(sample, clip.start), clip.end) - clip.start) / RATE
+
     return {
         "subset": "transcribed",
         "text_origin": passage.origin,
@@ -113,10 +140,7 @@ def _text_of(clip: Clip, passage: Passage) -> dict[str, Any]:
         "normalized": normalized,
         "text_score": passage.score,
         "words_per_second": round(len(normalized.split()) * RATE / (clip.end - clip.start), 2),
-        "words": [
-            TimedWord(text=w.text, start_s=(w.start - clip.start) / RATE, end_s=(w.end - clip.start) / RATE)
-            for w in passage.words
-        ],
+        "words": [TimedWord(text=w.text, start_s=seconds(w.start), end_s=seconds(w.end)) for w in passage.words],
     }
 
 

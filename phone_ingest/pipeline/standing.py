@@ -3,14 +3,30 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
-from pathlib import PurePosixPath
 
-from phone_ingest.pipeline.policy import gate_of
-from phone_ingest.records import BUILT, Act, Area, Decision, Echo, Fault, Outcome, Pool, Reason, Recording, digest
+from phone_ingest.pipeline.policy import gate_of, lists_of
+from phone_ingest.pipeline.screening import basis
+from phone_ingest.pipeline.tombstones import Tombstones
+from phone_ingest.records import (
+    BUILT,
+    Act,
+    Area,
+    Brief,
+    Decision,
+    Echo,
+    Fault,
+    Outcome,
+    Pool,
+    Reason,
+    Recording,
+    Screening,
+    digest,
+)
 from phone_ingest.rights.gate import Gate, Ruling, strictest
 from phone_ingest.store.store import Store
-from phone_ingest.timeline import Span
+from phone_ingest.timeline import Span, merged, overlaps
 
 _FREEST_FIRST = [*Pool, None]
 
@@ -27,6 +43,11 @@ class Standing:
     """Its clips whose audio a better or an earlier recording has too."""
     is_replaced: bool = False
     """By the same audio, moved or saved again. It matters only to the releases that hold it."""
+    screening: Screening | None = None
+    """Under today's lists."""
+    erased: Sequence[Span] = ()
+    refused: frozenset[Span] = frozenset()
+    """Those of its echoes that are of a refused recording."""
 
     @property
     def fault(self) -> Fault | None:
@@ -38,15 +59,48 @@ class Standing:
         if self.outcome is None:
             step = "processed" if self.recording.content else "fetched"
             return Fault(reason=Reason.PENDING, detail=f"it has not been {step} yet")
-        if self.echoes and self.losses.total() == self.num_samples:
-            return Fault(reason=Reason.DUPLICATE, detail="all its speech is in other recordings")
-        return self.outcome.fault or self.ruling.fault
+        return self.outcome.fault or self.want_of_protection or self._want_of_clips or self.ruling.fault
 
     @property
+    def want_of_protection(self) -> Fault | None:
+        brief = self.outcome.recipe.brief if self.outcome else Brief()
+        if not self.ruling.is_met_by(brief.protection, brief.disguise):
+            detail = "it was cut with less protection than it needs now: run `phone-ingest process`"
+            return Fault(reason=Reason.UNPROTECTED, detail=detail)
+        if brief.protection.anonymizes and not self.screening:
+            return Fault(reason=Reason.PENDING, detail="the deny and allow lists have yet to be applied to it")
+        return None
+
+    @property
+    def _want_of_clips(self) -> Fault | None:
+        if self.releasable_samples:
+            return None
+        if self.echoes:
+            return Fault(reason=Reason.DUPLICATE, detail="all its speech is in other recordings")
+        return Fault(reason=Reason.PERSONAL, detail="each of its clips may hold personal data")
+
+    @cached_property
+    def withheld(self) -> dict[Span, Reason]:
+        """Clips of its analysis that are not to be released."""
+        personal = dict.fromkeys(self.screening.clips if self.screening else (), Reason.PERSONAL)
+        return {clip: Reason.DUPLICATE for clip in self.echoes if not overlaps(self.erased, *clip)} | personal
+
+    @property
+    def barred(self) -> list[Span]:
+        """What no release may hold of it, however old."""
+        return merged([*self.erased, *self.refused, *(self.screening.stretches if self.screening else ())])
+
+    @cached_property
     def losses(self) -> Counter[Reason]:
         """Within the recording."""
-        repeated = Counter({Reason.DUPLICATE: sum(clip.length for clip in self.echoes)})
-        return Counter(dict(self.outcome.losses if self.outcome else ())) + repeated
+        losses = Counter(dict(self.outcome.losses if self.outcome else ()))
+        for clip, reason in self.withheld.items():
+            losses[reason] += clip.length
+        return losses
+
+    @property
+    def releasable_samples(self) -> int:
+        return self.num_samples - self.losses.total()
 
     @property
     def is_wanted(self) -> bool:
@@ -76,17 +130,16 @@ class Standing:
         named = (d for d in self.decisions if d.act is Act.NAMED_VOICE)
         return {d.voice: d.person for d in named if self.outcome and d.about == self.outcome.recipe.id}
 
-    @property
+    @cached_property
     def edition(self) -> str:
-        """Changes whenever its samples would."""
-        clips = (self.outcome.bundle, self.outcome.recipe.id) if self.outcome else ()
+        """Changes whenever its samples would, but not when some are barred: the rest then stay where they are."""
         metadata = (
             self.recording.description.model_dump_json(),
             self.named_voices,
             self.ruling.pool,
             self.ruling.license,
         )
-        return digest(self.recording.id, *clips, sorted(self.echoes), *metadata)
+        return digest(self.recording.id, self.outcome and self.outcome.id, sorted(self.echoes), *metadata)
 
     def belongs_in(self, area: Area) -> bool:
         return self.fault is None and self.ruling.pool is not None and self.ruling.pool.area is area
@@ -94,34 +147,46 @@ class Standing:
 
 def standings(store: Store) -> list[Standing]:
     """In the order of their arrival."""
-    gate, copies = gate_of(store), defaultdict(list)
+    gate, tombstones, copies = gate_of(store), Tombstones(store), defaultdict(list)
     outcomes = {outcome.content: outcome for outcome in store.catalogue.analyses.read_as(Outcome)}
     recordings = sorted(store.catalogue.recordings.read(), key=_arrival)
     newest = {recording.origin: recording for recording in recordings}
     # What was refused unseen no longer matters once it has been fetched.
     for recording in (r for r in recordings if r.content or r is newest[r.origin]):
         outcome = outcomes.get(recording.content or "")
-        # A bundle is named by its clips, so it also matches files that differ only in their tags.
-        audio = PurePosixPath(outcome.bundle).name if outcome and outcome.bundle else recording.content or recording.id
-        copies[audio].append(recording)
-    found = [standing for group in copies.values() for standing in _among(group, outcomes, gate)]
-    found = _with_echoes(found, store.catalogue.echoes.read())
-    return sorted(found, key=lambda standing: _arrival(standing.recording))
+        copies[(outcome and outcome.audio) or recording.content or recording.id].append(recording)
+
+    lists, screenings = lists_of(store), {screening.basis: screening for screening in store.catalogue.screenings.read()}
+    found = []
+    for standing in (standing for group in copies.values() for standing in _among(group, outcomes, gate)):
+        if fault := tombstones.fault(standing.recording):
+            standing = replace(standing, ruling=standing.ruling.out(fault.reason, fault.detail))
+        screening = screenings.get(basis(standing.outcome, lists)) if standing.outcome else None
+        found.append(replace(standing, screening=screening, erased=tombstones.erased(standing.recording.content)))
+    return sorted(_with_echoes(found, store.catalogue.echoes.read()), key=lambda standing: _arrival(standing.recording))
 
 
 def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo]) -> list[Standing]:
     """Shared audio stays with the best rights, or else with the first, among those that can be released."""
     precedence = {
-        standing.outcome.bundle: (_FREEST_FIRST.index(standing.ruling.pool), _arrival(standing.recording))
+        standing.outcome.id: (_FREEST_FIRST.index(standing.ruling.pool), _arrival(standing.recording))
         for standing in found
         if standing.outcome and not standing.fault
     }
-    lost = defaultdict[str | None, set[Span]](set)
+    refusals = {s.outcome.id for s in found if s.outcome and s.ruling.reason is Reason.REFUSED}
+    lost, refused = defaultdict[str, set[Span]](set), defaultdict[str, set[Span]](set)
     for echo in echoes:
-        if {echo.bundle, echo.other} <= precedence.keys() and precedence[echo.other] < precedence[echo.bundle]:
-            lost[echo.bundle].update(echo.clips)
+        is_second = {echo.analysis, echo.other} <= precedence.keys() and precedence[echo.other] < precedence[
+            echo.analysis
+        ]
+        if is_second or echo.other in refusals:
+            lost[echo.analysis].update(echo.clips)
+        if echo.other in refusals:
+            refused[echo.analysis].update(echo.clips)
     return [
-        replace(s, echoes=frozenset(lost[s.outcome.bundle])) if s.outcome and s.outcome.bundle in lost else s
+        replace(s, echoes=frozenset(lost[s.outcome.id]), refused=frozenset(refused[s.outcome.id]))
+        if s.outcome and s.outcome.id in lost
+        else s
         for s in found
     ]
 
@@ -138,15 +203,15 @@ def _among(copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: G
     # licence. What a source or an agreement asks for always does.
     by_rank = sorted(current, key=lambda copy: (-ranks[copy.id], copy.stated_at))
     built = ([copy for copy in order if copy.source == BUILT][-1:] for order in (by_date, by_rank))
-    heeded = chain(*built, (copy for copy in copies if copy.source != BUILT))
-    protection = strictest(*(rulings[copy.id].protection for copy in heeded))
+    heeded = [rulings[copy.id] for copy in chain(*built, (copy for copy in copies if copy.source != BUILT))]
+    protection, disguise = strictest(*(r.protection for r in heeded)), any(r.disguise for r in heeded)
     allows_voiceprints = all(ruling.allows_voiceprints for ruling in rulings.values())
     refusal = next((ruling for ruling in rulings.values() if ruling.reason is Reason.REFUSED), None)
     for copy in copies:
         is_replaced = copy not in current and copy is not kept
         ruling = rulings[kept.id if is_replaced else copy.id]
-        ruling = replace(ruling, protection=protection, allows_voiceprints=allows_voiceprints)
-        ruling = ruling.out(refusal.reason, refusal.why) if refusal else ruling.once_protected()
+        ruling = replace(ruling, protection=protection, disguise=disguise, allows_voiceprints=allows_voiceprints)
+        ruling = ruling.out(refusal.reason, refusal.why) if refusal else ruling
         if not current:
             ruling = ruling.out(Reason.UNAVAILABLE, "it has been removed from its source, or replaced there")
         outcome, decisions = outcomes.get(copy.content or ""), gate.decisions_on(copy)

@@ -5,8 +5,9 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from phone_ingest.pipeline.standing import Standing, standings
-from phone_ingest.records import Area, Fault, Reason, Record, Voiceprints
-from phone_ingest.release.lineage import placements
+from phone_ingest.pipeline.tombstones import Tombstones
+from phone_ingest.records import Area, Fault, Reason, Record, Recording, Voiceprints
+from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import LATEST, Shelf
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE
@@ -25,6 +26,7 @@ class State(StrEnum):
 _STATES = {
     Reason.PENDING: State.PENDING,
     Reason.UNPROTECTED: State.WITHHELD,
+    Reason.UNMIXED: State.WITHHELD,
     Reason.IN_REVIEW: State.WITHHELD,
     Reason.FAILED: State.FAILED,
 }
@@ -61,28 +63,38 @@ class Status(Record):
     releases: dict[Area, ReleaseSummary]
 
 
-def status(store: Store, only: Collection[str] | None = None) -> Status:
-    """Of the whole store, or of the recordings with these ids."""
+def status(store: Store, only: Collection[Recording] | None = None) -> Status:
+    """Of the whole store, or of these recordings."""
     shelves = {area: Shelf(store.objects, area) for area in Area}
     latest = {area: manifest for area, shelf in shelves.items() if (manifest := shelf.latest())}
-    packed = {placement.edition for placement in placements(store.catalogue, latest.values())}
-    everything = [standing for standing in standings(store) if not standing.is_replaced]
-    counted = [s for s in everything if s.recording.id in only] if only is not None else _without_mended(everything)
+    packed = {p.edition: p.num_samples for p in Lineage(store.catalogue, shards_of(latest.values())).placements()}
+    everything, tombstones = [s for s in standings(store) if not s.is_replaced], Tombstones(store)
+    if only is None:
+        counted = _without_mended(everything)
+    else:
+        ids = {recording.id for recording in only if not tombstones.against(recording)}
+        counted = [standing for standing in everything if standing.recording.id in ids]
 
     states: Counter[State] = Counter()
     lost: Counter[Reason] = Counter()
     notices: dict[State, list[Notice]] = {state: [] for state in State}
     for standing in counted:
-        fault = standing.fault
-        if fault is None and standing.edition not in packed:
-            fault = Fault(reason=Reason.PENDING, detail="it waits for the next release")
+        released = packed.get(standing.edition, 0)
+        fault = standing.fault or (None if released else _waiting(standing))
         state = _STATES.get(fault.reason, State.REJECTED) if fault else State.RELEASED
         states[state] += 1
-        lost.update(_losses(standing, fault))
+        lost.update(_losses(standing, released))
         if fault:
             notices[state].append(Notice(origin=standing.recording.origin, **dict(fault)))
+    for recording in only or ():
+        if fault := tombstones.fault(recording):
+            states[State.REJECTED] += 1
+            notices[State.REJECTED].append(Notice(origin=recording.origin, **dict(fault)))
 
-    total = sum(standing.num_samples for standing in counted)
+    cuts = (cut for receipt in tombstones.receipts if receipt.finished_at and only is None for cut in receipt.cuts)
+    erased = sum({cut.content: cut.num_samples for cut in cuts if cut.spans is None}.values())
+    lost[Reason.TAKEN_DOWN] += erased
+    total = sum(standing.num_samples for standing in counted) + erased
     return Status(
         store=store.objects.url,
         recordings={state: states[state] for state in State},
@@ -118,8 +130,17 @@ def _without_mended(everything: list[Standing]) -> list[Standing]:
     return [s for s in everything if s is newest[s.recording.origin] or not (s.outcome and s.outcome.fault)]
 
 
-def _losses(standing: Standing, fault: Fault | None) -> dict[Reason, int]:
-    outcome = standing.outcome
-    if outcome and outcome.losses and fault in (None, outcome.fault):
+def _waiting(standing: Standing) -> Fault:
+    if standing.outcome and standing.outcome.recipe.brief.protection.randomizes:
+        detail = "it waits for a release with enough to mix it with: three recordings and two minutes"
+        return Fault(reason=Reason.UNMIXED, detail=detail)
+    return Fault(reason=Reason.PENDING, detail="it waits for the next release")
+
+
+def _losses(standing: Standing, released: int) -> Counter[Reason]:
+    outcome, fault = standing.outcome, standing.fault
+    if fault is None:
+        return standing.losses + Counter({_waiting(standing).reason: max(0, standing.releasable_samples - released)})
+    if outcome and outcome.losses and fault == outcome.fault:
         return standing.losses
-    return {fault.reason: standing.num_samples} if fault else {}
+    return Counter({fault.reason: standing.num_samples})

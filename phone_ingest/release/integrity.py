@@ -1,15 +1,18 @@
 """Checks that an area's files are what its manifests say, and that nothing else is there."""
 
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.release.schema import Manifest, Shard
+from phone_ingest.release.schema import Manifest, Row, Shard
 from phone_ingest.release.shelf import Shelf, check_content, listed_paths
 
+Audit = Callable[[Shard, Sequence[Row]], str | None]
+"""A further check of a shard that is whole."""
 
-def problems(shelf: Shelf, manifests: Sequence[Manifest], threads: int) -> Iterator[str]:
+
+def problems(shelf: Shelf, manifests: Sequence[Manifest], threads: int, audit: Audit) -> Iterator[str]:
     present, listed = shelf.paths(), listed_paths(manifests)
     yield from (f"{shelf.key(path)} is missing" for path in sorted(listed - present))
     yield from (f"{shelf.key(path)} belongs to no release" for path in sorted(present - listed))
@@ -21,10 +24,10 @@ def problems(shelf: Shelf, manifests: Sequence[Manifest], threads: int) -> Itera
             yield str(error)
     shards = {shard for manifest in manifests for shard in manifest.shards if {shard.url, shard.metadata} <= present}
     with ThreadPoolExecutor(threads) as pool:
-        yield from sorted(filter(None, pool.map(lambda shard: _shard_problem(shelf, shard), shards)))
+        yield from sorted(filter(None, pool.map(lambda shard: _shard_problem(shelf, shard, audit), shards)))
 
 
-def _shard_problem(shelf: Shelf, shard: Shard) -> str | None:
+def _shard_problem(shelf: Shelf, shard: Shard, audit: Audit) -> str | None:
     name = shelf.key(shard.url)
     try:
         rows = shelf.rows(shard)
@@ -32,10 +35,12 @@ def _shard_problem(shelf: Shelf, shard: Shard) -> str | None:
             check_content(name, file)
             with tarfile.open(fileobj=file) as tar:
                 clips = [(m.name, m.offset_data, m.size) for m in tar if m.name.endswith(".flac")]
+                names = tar.getnames()
     except PhoneError as error:
         return str(error)
     if shard.sha256 not in shard.url or shard.nsamples != len(clips):
         return f"{name} is not as its manifest says"
-    if clips != [(f"{row.key}.flac", row.offset, row.size) for row in rows]:
+    expected = [f"{row.key}.{end}" for row in rows for end in ("flac", "json", "txt")[: 2 + (row.text is not None)]]
+    if names != expected or clips != [(f"{row.key}.flac", row.offset, row.size) for row in rows]:
         return f"{name} is not as its metadata says"
-    return None
+    return audit(shard, rows)

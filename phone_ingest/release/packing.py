@@ -9,10 +9,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import pyarrow.parquet as pq
 
+from phone_ingest.privacy.mixing import recomposed
 from phone_ingest.records import Member, ShardLineage
 from phone_ingest.release.schema import Row, Sample, Shard
 from phone_ingest.release.shelf import Shelf, check_content
@@ -24,15 +25,25 @@ from phone_ingest.timeline import RATE
 TAR_OVERHEAD = 4 * tarfile.BLOCKSIZE  # two headers, the JSON and padding
 
 
-@dataclass(frozen=True)
-class Piece:
-    """A sample, its lineage, and where its FLAC lies now: in a bundle or in an older shard."""
+class Flac(NamedTuple):
+    """Where one lies now: in a bundle or in an older shard."""
 
-    sample: Sample
-    member: Member
     holder: str
     offset: int
     size: int
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A sample, its lineage, and its audio, which may still be in fragments."""
+
+    sample: Sample
+    members: tuple[Member, ...]
+    flacs: tuple[Flac, ...]
+
+    @property
+    def size(self) -> int:
+        return sum(flac.size for flac in self.flacs)
 
 
 def kind_of(item: Sample | Shard) -> str:
@@ -58,29 +69,34 @@ class Packer:
                 for share in self._divide(list(alike))
             ]
         self.lineage.put(
-            [ShardLineage(url=shard.url, members=tuple(p.member for p in share)) for shard, share in written]
+            [
+                ShardLineage(url=shard.url, members=tuple(m for p in share for m in p.members))
+                for shard, share in written
+            ]
         )
         return [shard for shard, _ in written]
 
     def unpack(self, shard: Shard) -> list[Piece]:
-        members = {member.key: member for lineage in self.lineage.read([shard.url]) for member in lineage.members}
+        members = defaultdict(list)
+        for member in (member for lineage in self.lineage.read([shard.url]) for member in lineage.members):
+            members[member.key].append(member)
         holder, fields = self.shelf.key(shard.url), set(Sample.model_fields)
         return [
-            Piece(Sample(**row.model_dump(include=fields)), members[row.key], holder, row.offset, row.size)
+            Piece(Sample(**row.model_dump(include=fields)), (*members[row.key],), (Flac(holder, row.offset, row.size),))
             for row in self.shelf.rows(shard)
         ]
 
-    def _gather(self, pieces: Sequence[Piece], spool: BinaryIO) -> dict[str, int]:
+    def _gather(self, pieces: Sequence[Piece], spool: BinaryIO) -> dict[Flac, int]:
         """Copy the audio to local disk, with one request for each holder and none for each clip."""
         by_holder, offsets = defaultdict(list), {}
-        for piece in pieces:
-            by_holder[piece.holder].append(piece)
+        for flac in (flac for piece in pieces for flac in piece.flacs):
+            by_holder[flac.holder].append(flac)
         for holder, held in by_holder.items():
             with self.shelf.objects.open(holder) as file:
                 check_content(holder, file)  # or the damage would get a fresh, valid checksum
-                for piece in held:
-                    offsets[piece.sample.key] = spool.tell()
-                    spool.write(os.pread(file.fileno(), piece.size, piece.offset))
+                for flac in held:
+                    offsets[flac] = spool.tell()
+                    spool.write(os.pread(file.fileno(), flac.size, flac.offset))
         spool.flush()
         return offsets
 
@@ -93,21 +109,22 @@ class Packer:
             filled += piece.size + TAR_OVERHEAD
         yield from shares.values()
 
-    def _write(self, pieces: Sequence[Piece], spool: BinaryIO, offsets: dict[str, int]) -> Shard:
+    def _write(self, pieces: Sequence[Piece], spool: BinaryIO, offsets: dict[Flac, int]) -> Shard:
         first, placed = pieces[0].sample, []
         with tempfile.TemporaryFile() as file:
             with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as tar:
                 for piece in pieces:
-                    key = piece.sample.key
-                    placed.append((piece, file.tell() + tarfile.BLOCKSIZE))
-                    _append(tar, f"{key}.flac", os.pread(spool.fileno(), piece.size, offsets[key]))
+                    key, flacs = piece.sample.key, [os.pread(spool.fileno(), f.size, offsets[f]) for f in piece.flacs]
+                    flac = recomposed(flacs) if len(flacs) > 1 else flacs[0]
+                    placed.append((piece.sample, file.tell() + tarfile.BLOCKSIZE, len(flac)))
+                    _append(tar, f"{key}.flac", flac)
                     _append(tar, f"{key}.json", piece.sample.model_dump_json().encode())
                     if piece.sample.text is not None:
                         _append(tar, f"{key}.txt", piece.sample.text.encode())
             size, sha256 = file.tell(), sha256_of(file)
             url = f"shards/{kind_of(first)}/{sha256}.tar"
             self.shelf.objects.write(self.shelf.key(url), file)
-        rows = (Row(**dict(piece.sample), shard=url, offset=offset, size=piece.size) for piece, offset in placed)
+        rows = (Row(**dict(sample), shard=url, offset=offset, size=length) for sample, offset, length in placed)
         parquet = io.BytesIO()
         pq.write_table(to_table(Row, rows), parquet, compression="zstd")
         return Shard(

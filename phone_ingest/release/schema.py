@@ -23,7 +23,7 @@ class Sample(Record):
     subset: Subset = "untranscribed"
     split: Split = "train"
     num_samples: int
-    recording_id: str
+    recording_id: str | None
     speaker_id: str | None
     sex: Sex | None
     age_band: str | None
@@ -34,6 +34,9 @@ class Sample(Record):
     language: str | None
     license: str | None
     protection: Protection
+    disguised: bool
+    seams: tuple[int, ...] = ()
+    """In a randomized sample, where each fragment after the first begins."""
     snr_db: float
     loudness_lufs: float
     clipping: float
@@ -77,10 +80,12 @@ class Manifest(Record):
     metadata: tuple[str, ...]
     shards: tuple[Shard, ...]
     credits: str
+    removed: Literal["removed.txt"] = "removed.txt"
+    """The keys withdrawn from any release so far, one on each line."""
 
     @property
     def files(self) -> set[str]:
-        return {self.credits, *self.metadata, *(shard.url for shard in self.shards)}
+        return {self.credits, self.removed, *self.metadata, *(shard.url for shard in self.shards)}
 
     @property
     def hours(self) -> float:

@@ -15,9 +15,13 @@ from phone_ingest.records import Area
 from phone_ingest.release.schema import Manifest, Row, Shard
 from phone_ingest.store.objects import Missing, Objects, sha256_of
 
-LATEST = "latest.json"
+LATEST, REMOVED = "latest.json", "removed.txt"
 RETAINED = 8  # the latest release and the seven before it
 _OUR_FOLDERS = ("releases/", "shards/", "metadata/", "credits/")
+
+
+class Damaged(PhoneError):
+    """A file is not what its name says."""
 
 
 @dataclass(frozen=True)
@@ -58,8 +62,22 @@ class Shelf:
         return path
 
     def save(self, manifest: Manifest, *, as_latest: bool) -> None:
+        self.objects.create(self.key(REMOVED), b"")
         for path in (manifest_path(manifest.version), *([LATEST] if as_latest else [])):
             self.objects.write(self.key(path), manifest.model_dump_json(indent=1).encode())
+
+    def removed(self) -> bytes | None:
+        try:
+            return self.objects.read(self.key(REMOVED))
+        except Missing:
+            return None
+
+    def list_removed(self, keys: bytes) -> None:
+        """After a sweep. The list is written last, so that a run that dies here leaves all of this to do again."""
+        if keys != self.removed():
+            if keys:
+                self.objects.forget_versions(self.key(""))
+            self.objects.write(self.key(REMOVED), keys)
 
     def sweep(self, retained: Sequence[Manifest]) -> None:
         """Remove our files that these releases do not list. Manifests go first, so none names a lost file."""
@@ -89,4 +107,4 @@ def listed_paths(manifests: Sequence[Manifest]) -> set[str]:
 def check_content(name: str, file: BinaryIO) -> None:
     """Shards, metadata, credits and bundles are all named by their SHA-256."""
     if sha256_of(file) != PurePosixPath(name).stem:
-        raise PhoneError(f"{name} is damaged: its checksum is wrong")
+        raise Damaged(f"{name} is damaged: its checksum is wrong")

@@ -25,6 +25,7 @@ class Agreement(Record):
     expires: date | None = None
     """The last day on which it holds."""
     protection: Protection = Protection.BOTH
+    disguise: bool = False
     voiceprints: bool = False
     confirmed: bool = True
 

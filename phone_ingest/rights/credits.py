@@ -10,7 +10,8 @@ Credits
 
 This release is made from the recordings below, each under the licence named, and comes without
 warranty. The recordings were changed: reduced to one channel, resampled to 16 kHz and cut into
-clips. Their creators do not endorse this use.
+clips. As each sample's metadata says, personal data may have been cut out, voices disguised, and
+fragments of several recordings joined. Their creators do not endorse this use.
 """
 
 

@@ -37,6 +37,7 @@ class Ruling:
     terms: str = ""
     """Names the question and all that hangs on it, so that an approval covers nothing else."""
     protection: Protection = Protection.NONE
+    disguise: bool = False
     allows_voiceprints: bool = True
 
     @property
@@ -46,17 +47,13 @@ class Ruling:
     @property
     def is_refusal(self) -> bool:
         """As against waiting for something."""
-        return not self.pool and self.reason in (Reason.LICENCE, Reason.REFUSED, Reason.UNAVAILABLE)
+        return not self.pool and self.reason in (Reason.LICENCE, Reason.REFUSED, Reason.UNAVAILABLE, Reason.TAKEN_DOWN)
 
     def out(self, reason: Reason, why: str) -> "Ruling":
         return replace(self, pool=None, license=None, reason=reason, why=why)
 
-    def once_protected(self) -> "Ruling":
-        if not self.pool or self.protection is Protection.NONE:
-            return self
-        fix = "if it holds no personal data, say so with --protect none, or in its source or agreement"
-        why = f"it asks for protection ({self.protection}), which this release cannot apply; {fix}"
-        return self.out(Reason.UNPROTECTED, why)
+    def is_met_by(self, protection: Protection, disguised: bool) -> bool:
+        return strictest(self.protection, protection) is protection and (disguised or not self.disguise)
 
 
 @dataclass(frozen=True)
@@ -67,7 +64,7 @@ class Gate:
     """For each subject, oldest first."""
 
     def judge(self, recording: Recording) -> Ruling:
-        """Its right to be released. `Ruling.once_protected` has the last word."""
+        """Its right to be released, and the protection without which it may not be."""
         ruling = self._by_agreement(recording)
         if refusal := next(filter(None, map(self.refusal_of, recording.names)), None):
             return ruling.out(Reason.REFUSED, f"{refusal.by} refused it: {refusal.why}")
@@ -145,6 +142,7 @@ class Gate:
         return replace(
             ruling,
             protection=strictest(asked, *(agreement.protection for agreement in covering.values())),
+            disguise=any(agreement.disguise for agreement in covering.values()),
             allows_voiceprints=rights.allows_voiceprints and all(a.voiceprints for a in covering.values()),
         )
 
@@ -156,6 +154,7 @@ class Gate:
             f"the agreement {name} does not allow distribution",
             credit=credit_line(owned, None),
             protection=agreement.protection,
+            disguise=agreement.disguise,
             allows_voiceprints=agreement.voiceprints,
         )
         if licence is None:

@@ -5,6 +5,8 @@ factor that its length predicts. Dividing that factor out gives a likeness near 
 and near 0.3 for two, for half a second or an hour of speech, so a single threshold serves.
 """
 
+import io
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,6 +32,20 @@ class Prints:
     @classmethod
     def of(cls, embeddings: Floats, seconds: Floats) -> Self:
         return cls(_unit(embeddings) * seconds[:, None], seconds)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> Self:
+        with np.load(io.BytesIO(data)) as arrays:
+            return cls(arrays["sums"], arrays["seconds"])
+
+    def to_bytes(self) -> bytes:
+        np.savez(data := io.BytesIO(), sums=self.sums, seconds=self.seconds)
+        return data.getvalue()
+
+    def only(self, rows: Collection[int]) -> "Prints":
+        """The others are blank, and keep their places."""
+        is_kept = np.isin(np.arange(len(self)), list(rows))
+        return Prints(self.sums * is_kept[:, None], self.seconds * is_kept)
 
     def __len__(self) -> int:
         return len(self.seconds)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from phone_ingest.records import Dropped, Passage, Reason, Turn
+from phone_ingest.records import Dropped, Finding, Passage, Reason, Turn
 from phone_ingest.speech.pauses import FRAME, Pauses, Sound, find_pauses, in_frames
 from phone_ingest.speech.speakers import Diarization
 from phone_ingest.timeline import RATE, Span, runs
@@ -32,6 +32,7 @@ class Aim:
     shortest: float
     longest: float
     longest_pause: float
+    limit: float = LONGEST / SECOND
 
     @classmethod
     def inter_pausal_units(cls, pause_s: float) -> "Aim":
@@ -51,6 +52,7 @@ class Unit(NamedTuple):
     passage: Passage | None = None
     reason: Reason | None = None
     """Why it is to be left out."""
+    findings: tuple[Finding, ...] = ()
 
     @property
     def span(self) -> Span:
@@ -59,7 +61,7 @@ class Unit(NamedTuple):
     @property
     def kind(self) -> tuple[object, ...]:
         """What all the units of a clip have in common."""
-        return self.voice, self.reason, self.passage and (self.passage.origin, self.passage.speaker)
+        return self.voice, self.reason, self.findings, self.passage and (self.passage.origin, self.passage.speaker)
 
 
 class Cutting:
@@ -67,11 +69,11 @@ class Cutting:
 
     def __init__(self, diarization: Diarization, sound: Sound, num_samples: int) -> None:
         self._voices, self._num_samples = _voices(diarization, len(sound.voiced)), num_samples
-        self._pauses = find_pauses(sound, diarization.turns)
+        self.pauses = find_pauses(sound, diarization.turns)
 
     def units(self) -> list[Unit]:
         # The last frame may be partial, and would make a clip shorter than it counts.
-        return _units(self._voices[: self._num_samples // FRAME], self._pauses)
+        return _units(self._voices[: self._num_samples // FRAME], self.pauses)
 
     def finish(self, units: Sequence[Unit], aim: Aim) -> tuple[list[Turn], list[Dropped]]:
         """The clips and the dropped stretches, which together tile the recording."""
@@ -81,7 +83,7 @@ class Cutting:
             (self._voices == OVERLAP, Reason.OVERLAP),
             (self._voices == UNSURE, Reason.UNSURE_VOICE),
         ):
-            fate[speech & ~self._pauses.pause] = _REASONS.index(reason)
+            fate[speech & ~self.pauses.pause] = _REASONS.index(reason)
         clips = []
         for joined in _joined(units, aim):
             if why_not := joined.reason or _wrong_length(joined):
@@ -184,7 +186,7 @@ def _best_joins(chain: Sequence[Unit], aim: Aim) -> list[tuple[Unit, Unit]]:
         options: list[tuple[float, int]] = []
         for first in range(last, -1, -1):
             frames = unit.end - chain[first].start
-            if frames > LONGEST and options:
+            if frames > aim.limit * SECOND and options:
                 break
             options.append((best[first][0] + _length_cost(frames, aim) + cut_cost, first))
         best.append(min(options))

@@ -13,12 +13,14 @@ from phone_ingest.errors import ModelUnavailable, PhoneError, one_line
 from phone_ingest.models.device import Device, choose_device
 from phone_ingest.models.files import ModelFile
 from phone_ingest.models.networks import load_networks, segmentation_file, voiceprint_file
+from phone_ingest.models.tagger import Tagger, tagger_folder
 from phone_ingest.models.whisper import Whisper
-from phone_ingest.models.whisper_files import BASE, TINY, whisper_folder
+from phone_ingest.models.whisper_files import BASE, SMALL, TINY, TURBO, whisper_folder
 from phone_ingest.records import Brief, Recipe, Voiceprints
 from phone_ingest.settings import Settings
 from phone_ingest.speech.cutting import FOR_TRAINING, Aim
 from phone_ingest.speech.diarizer import Diarizer
+from phone_ingest.speech.fragments import FRAGMENTS
 from phone_ingest.speech.speakers import Diarization
 from phone_ingest.speech.stock import StockDiarizer
 from phone_ingest.timeline import RATE
@@ -27,6 +29,7 @@ BUILTIN = "builtin-1"  # raise it when diarization or cutting changes its result
 
 log = logging.getLogger(__name__)
 _networks, _stock, _whisper = cache(load_networks), cache(StockDiarizer), lru_cache(3)(Whisper)
+_tagger, _tagger_file = lru_cache(1)(Tagger), cache(tagger_folder)
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Engine:
     brief: Brief = field(default_factory=Brief)
     recognizers: Mapping[str, ModelFile] = field(default_factory=dict)
     recognizer_device: Device = "cpu"
+    tagger_model: ModelFile | None = None
 
     @property
     def is_stock(self) -> bool:
@@ -50,7 +54,7 @@ class Engine:
         files = () if self.is_stock else (self.segmentation_model, self.voiceprint_model)
         return Recipe(
             engine=f"pyannote:{self.settings.pyannote_pipeline}" if self.is_stock else BUILTIN,
-            models=tuple(file.sha256 for file in (*files, *self.recognizers.values()) if file),
+            models=tuple(file.sha256 for file in (*files, *self.recognizers.values(), self.tagger_model) if file),
             voiceprints=self.voiceprints,
             segmentation=self.settings.segmentation,
             ipu_pause_s=self.settings.ipu_pause_s,
@@ -60,6 +64,8 @@ class Engine:
 
     @property
     def aim(self) -> Aim:
+        if self.brief.protection.randomizes:
+            return FRAGMENTS
         return (
             Aim.inter_pausal_units(self.settings.ipu_pause_s) if self.settings.segmentation == "ipu" else FOR_TRAINING
         )
@@ -68,30 +74,41 @@ class Engine:
     def makes_transcripts(self) -> bool:
         return self.settings.machine_transcripts and self.brief.spoken == "it"
 
+    @property
+    def best_recognizer(self) -> str:
+        """For machine transcripts, and to listen for personal data."""
+        return self.settings.recognizer or (TURBO if self.recognizer_device == "cuda" else SMALL)
+
+    @property
+    def hears_everything(self) -> bool:
+        return self.makes_transcripts or self.brief.protection.anonymizes
+
     def briefed(self, brief: Brief) -> "Engine":
-        """With the recognizers that this recording needs, which may be none."""
-        engine = replace(self, brief=brief)
+        """With the models that this recording needs, which may be none."""
+        engine, folder = replace(self, brief=brief), self.settings.models
         names = [TINY, BASE] if brief.language else [BASE] if brief.has_notices or brief.texts else []
-        names += [self.settings.machine_model] * engine.makes_transcripts
-        if not names:
+        if not (names or engine.hears_everything):
             return engine
-        files = {name: _recognizer_file(name, self.settings.models) for name in names}
-        return replace(
-            engine,
-            recognizers=files,
-            recognizer_device=_recognizer_device(self.device, self.settings.device, files[names[0]]),
-        )
+        files = {name: _recognizer_file(name, folder) for name in names}
+        if self.device == "cuda":
+            device = _recognizer_device(self.settings.device, _recognizer_file(TINY, folder))
+            engine = replace(engine, recognizer_device=device)
+        if engine.hears_everything:
+            files[engine.best_recognizer] = _recognizer_file(engine.best_recognizer, folder)
+        tagger = _tagger_file(self.settings.tagger, folder) if brief.protection.anonymizes else None
+        return replace(engine, recognizers=files, tagger_model=tagger)
 
     def recognizer(self, name: str, threads: int) -> Whisper:
         return _whisper(self.recognizers[name].path, self.recognizer_device, threads)
 
+    def tagger(self, threads: int) -> Tagger:
+        assert self.tagger_model
+        return _tagger(self.tagger_model.path, self.recognizer_device, threads)
+
     def time_limit_s(self, num_samples: int) -> float | None:
         """Far beyond what the work needs, to end a hang. A stock pipeline's speed is not ours to know."""
-        return (
-            None
-            if self.is_stock
-            else 600 + num_samples / RATE * (3 if self.brief.texts or self.makes_transcripts else 0.5)
-        )
+        times_its_length = 10 if self.hears_everything else 3 if self.brief.texts else 0.5
+        return None if self.is_stock else 600 + num_samples / RATE * times_its_length
 
     def forbidding_voiceprints(self) -> "Engine":
         return replace(self, voiceprints=Voiceprints.FORBIDDEN, voiceprint_model=None)
@@ -112,23 +129,23 @@ def _recognizer_file(name: str, folder: Path | None) -> ModelFile:
     try:
         return whisper_folder(name, folder)
     except ModelUnavailable as error:
-        raise ModelUnavailable(
-            f"{name} checks language and text; --language any with no transcript needs neither: {error}"
-        ) from error
+        if name not in (TINY, BASE):
+            raise
+        hint = "--language any with no transcript and no protection does without it"
+        raise ModelUnavailable(f"{name} checks language and text; {hint}: {error}") from error
 
 
 @cache
-def _recognizer_device(device: Device, setting: str, file: ModelFile) -> Device:
+def _recognizer_device(setting: str, file: ModelFile) -> Device:
     """CTranslate2 may be built for another CUDA than PyTorch is."""
-    if device == "cuda":
-        try:
-            Whisper(file.path, device, 1).encode([np.zeros(RATE, np.float32)])
-        except (RuntimeError, ValueError) as error:
-            if setting == "cuda":
-                raise PhoneError(f'device = "cuda", but CTranslate2 cannot use it: {one_line(error)}') from error
-            log.warning("Recognizing on the CPU, since CTranslate2 cannot use CUDA: %s", one_line(error))
-            return "cpu"
-    return device
+    try:
+        Whisper(file.path, "cuda", 1).encode([np.zeros(RATE, np.float32)])
+    except (RuntimeError, ValueError) as error:
+        if setting == "cuda":
+            raise PhoneError(f'device = "cuda", but CTranslate2 cannot use it: {one_line(error)}') from error
+        log.warning("Recognizing on the CPU, since CTranslate2 cannot use CUDA: %s", one_line(error))
+        return "cpu"
+    return "cuda"
 
 
 def prepare_engine(settings: Settings) -> Engine:

@@ -3,20 +3,32 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 from deltalake.exceptions import DeltaError, TableNotFoundError
 
 from phone_ingest.errors import PhoneError, one_line
-from phone_ingest.records import Analysis, Decision, Echo, Note, Record, Recording, ShardLineage, Work
+from phone_ingest.records import (
+    Analysis,
+    Decision,
+    Echo,
+    Note,
+    Record,
+    Recording,
+    Screening,
+    ShardLineage,
+    Takedown,
+    Work,
+)
 from phone_ingest.store.arrow import schema_of, to_table
 from phone_ingest.store.objects import Objects
 
 R = TypeVar("R", bound=Record)
 View = TypeVar("View", bound=Record)
 
+AT_ONCE = 500
 # The log outlives the rows, and its column statistics would quote their names and paths.
 _NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
 
@@ -40,6 +52,17 @@ class Table(Generic[R]):
                 merge = table.merge(rows, f"old.{self.key} = new.{self.key}", "new", "old")
                 merge.when_matched_update_all().when_not_matched_insert_all().execute()
 
+    def delete(self, keys: Collection[str]) -> None:
+        with self._opened() as table:
+            if table is not None and keys:
+                table.delete(self._among(keys))
+
+    def forget_history(self) -> None:
+        """Remove the files that hold deleted and replaced rows."""
+        with self._opened() as table:
+            if table is not None:
+                table.vacuum(0, dry_run=False, enforce_retention_duration=False, full=True)
+
     def read(self, keys: Collection[str] | None = None) -> list[R]:
         return self.read_as(self.kind, keys)
 
@@ -47,6 +70,11 @@ class Table(Generic[R]):
         """Only the columns that `view` has."""
         rows = self.arrow(list(view.model_fields), keys)
         return [view.model_validate(row) for batch in rows.to_batches(1_000) for row in batch.to_pylist()]
+
+    def stream_as(self, view: type[View], keys: Sequence[str]) -> Iterator[View]:
+        """For more large records than should be held at once."""
+        for start in range(0, len(keys), AT_ONCE):
+            yield from self.read_as(view, keys[start : start + AT_ONCE])
 
     def batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
         """For columns too large to hold whole."""
@@ -58,8 +86,11 @@ class Table(Generic[R]):
         with self._opened() as table:
             if table is None or (keys is not None and not keys):
                 return schema_of(self.kind).empty_table().select(columns)
-            quoted = ", ".join("'" + key.replace("'", "''") + "'" for key in keys or ())
-            return pa.table(table.scan(columns, f"{self.key} IN ({quoted})" if keys else None))
+            return pa.table(table.scan(columns, self._among(keys) if keys else None))
+
+    def _among(self, keys: Collection[str]) -> str:
+        quoted = ", ".join("'" + key.replace("'", "''") + "'" for key in keys)
+        return f"{self.key} IN ({quoted})"
 
     @property
     def _uri(self) -> str:
@@ -90,6 +121,18 @@ class Catalogue:
         self.works = Table(objects, "works", Work, "id")
         self.decisions = Table(objects, "decisions", Decision, "id")
         self.notes = Table(objects, "notes", Note, "name")
+        self.screenings = Table(objects, "screenings", Screening, "content")
+        self.takedowns = Table(objects, "takedowns", Takedown, "id")
+        self._objects = objects
+
+    @property
+    def tables(self) -> list[Table[Any]]:
+        return [table for table in vars(self).values() if isinstance(table, Table)]
+
+    def forget_history(self) -> None:
+        for table in self.tables:
+            table.forget_history()
+        self._objects.forget_versions("private/catalogue/")
 
     def note(self, name: str) -> str | None:
         return next((note.value for note in self.notes.read([name])), None)

@@ -30,9 +30,10 @@ class FolderObjects:
         if found := re.search(r"[\[\]|^\\]|%[0-9a-fA-F]{2}", self.url):
             raise PhoneError(f"Delta Lake cannot keep a catalogue under {self.url}: choose a path without {found[0]}")
 
-    def read(self, key: str) -> bytes:
+    def read(self, key: str, offset: int = 0, size: int = -1) -> bytes:
         with self.open(key) as file:
-            return file.read()
+            file.seek(offset)
+            return file.read(size)
 
     def open(self, key: str) -> BinaryIO:
         try:
@@ -59,6 +60,9 @@ class FolderObjects:
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:
             (self._root / key).unlink(missing_ok=True)
+
+    def forget_versions(self, prefix: str) -> None:
+        """A folder keeps none."""
 
     @contextmanager
     def lock(self) -> Iterator[ConfirmLock]:

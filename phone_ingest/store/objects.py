@@ -25,8 +25,8 @@ class Objects(Protocol):
 
     url: str
 
-    def read(self, key: str) -> bytes:
-        """Raises `Missing`, as `open` does."""
+    def read(self, key: str, offset: int = 0, size: int = -1) -> bytes:
+        """All of it, or a range. Raises `Missing`, as `open` does."""
 
     def open(self, key: str) -> BinaryIO:
         """A real local file, to be closed by the caller."""
@@ -42,6 +42,9 @@ class Objects(Protocol):
     def keys(self, folder: str) -> Iterator[str]: ...
 
     def delete(self, keys: Iterable[str]) -> None: ...
+
+    def forget_versions(self, prefix: str) -> None:
+        """Where the store keeps what was deleted or replaced under these keys, remove it."""
 
     def lock(self) -> AbstractContextManager[ConfirmLock]:
         """Wait to be the only committer. A holder that dies does not keep it."""

@@ -31,9 +31,10 @@ class S3Objects:
                 "s3", config=Config(connect_timeout=10, retries={"mode": "standard", "max_attempts": 4})
             )
 
-    def read(self, key: str) -> bytes:
+    def read(self, key: str, offset: int = 0, size: int = -1) -> bytes:
+        part: dict[str, Any] = {"Range": f"bytes={offset}-{offset + size - 1}"} if size > 0 else {}
         with self._errors(key):
-            return self._client.get_object(**self._at(key))["Body"].read()
+            return self._client.get_object(**self._at(key) | part)["Body"].read()
 
     def open(self, key: str) -> BinaryIO:
         file = tempfile.TemporaryFile()  # noqa: SIM115
@@ -91,6 +92,17 @@ class S3Objects:
         with self._errors():
             for key in keys:
                 self._client.delete_object(**self._at(key))
+
+    def forget_versions(self, prefix: str) -> None:
+        pages = self._client.get_paginator("list_object_versions")
+        with self._errors():
+            found = list(pages.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix))
+            past = [version for page in found for version in page.get("Versions", []) if not version["IsLatest"]]
+            # Markers go last, or what they hide would be current again.
+            markers = [marker for page in found for marker in page.get("DeleteMarkers", [])]
+            old = [(entry["Key"], entry["VersionId"]) for entry in past]
+            for key, version in old + [(entry["Key"], entry["VersionId"]) for entry in markers]:
+                self._client.delete_object(Bucket=self._bucket, Key=key, VersionId=version)
 
     @contextmanager
     def lock(self) -> Iterator[ConfirmLock]:

@@ -63,8 +63,8 @@ def _plain(text: str) -> Iterator[Cue]:
     for paragraph in re.split(r"\n(?=[^\n:]{1,25}:\s)" if is_dialogue else r"\n\s*\n", text):
         turn = _NAMED_TURN.match(paragraph) if is_dialogue else None
         written = turn[2] if turn else paragraph
-        words = re.sub(r"\[\d+\]|_", "", written).replace("--", " — ")
-        yield Cue(written, notations.from_praat(words) if turn else " ".join(words.split()), turn[1] if turn else None)
+        words = notations.from_prose(written)
+        yield Cue(written, notations.from_praat(words) if turn else words, turn[1] if turn else None)
 
 
 def _subtitles(text: str) -> Iterator[Cue]:

@@ -1,7 +1,7 @@
 """Italian as it is spoken: lower case, numbers in words, standard accents, apostrophes and no punctuation.
 
-Three marks stand for speech that is not a word: `<ehm>` is a filled pause, `paro~` a word broken off,
-and `<unk>` something that the transcriber could not make out.
+Four marks stand for speech that is not written as a word: `<ehm>` is a filled pause, `paro~` a word broken off,
+`<unk>` something that the transcriber could not make out, and `<anon>` something that they withheld.
 """
 
 import re
@@ -11,10 +11,11 @@ from functools import lru_cache
 from phone_ingest.text.rules import RULES, SPELLING_RULES
 
 UNINTELLIGIBLE = "<unk>"
+PLACEHOLDER = "<anon>"
 FILLED_PAUSE = r"e+h?m+|e{2,}h*|m+h[mh]*|m{2,}|u+h?m+|h+m+"
 
 _RULES, _SPELLING_RULES = ([(re.compile(r.pattern), r.spoken) for r in rules] for rules in (RULES, SPELLING_RULES))
-_TOKEN = re.compile(rf"<(?:unk|eh|ah|oh|mah|{FILLED_PAUSE})>|(?:[^\W\d_]|')+~?")
+_TOKEN = re.compile(rf"<(?:unk|anon|eh|ah|oh|mah|{FILLED_PAUSE})>|(?:[^\W\d_]|')+~?")
 _FILLED_PAUSE = re.compile(FILLED_PAUSE)
 
 
@@ -50,7 +51,9 @@ def is_unsure(text: str) -> bool:
     >>> [is_unsure(text) for text in ("sì <unk>", "la II guerra", "in via S. Anna", "alle 7:99", "Vi dico 3 cose")]
     [True, True, True, True, False]
     """
-    leftover = re.search(r"<unk>|[²³½¼¾ºª]|\b(?:[vx]?ii+|i[vx]|x+v?i?|[bcdfghklmnpqrstvz])\b(?!['~])", normalize(text))
+    leftover = re.search(
+        r"<unk>|<anon>|[²³½¼¾ºª]|\b(?:[vx]?ii+|i[vx]|x+v?i?|[bcdfghklmnpqrstvz])\b(?!['~])", normalize(text)
+    )
     # A time, a date, a score and a telephone number can each be said in several ways.
     return bool(leftover or re.search(r"\d[:/]\d|\d\.\d\d?\b|\b0\d+ \d|£", text))
 

@@ -5,12 +5,32 @@ The same brackets mean opposite things in different conventions, so each has a c
 
 import html
 import re
+from collections.abc import Callable
+from functools import wraps
 
-from phone_ingest.text.normalize import FILLED_PAUSE, UNINTELLIGIBLE
+from phone_ingest.text.normalize import FILLED_PAUSE, PLACEHOLDER, UNINTELLIGIBLE
 
 _SPOKEN_TAG = re.compile(rf"(?:eh|ah|oh|mah|{FILLED_PAUSE})!?", re.IGNORECASE)
 _NOT_MADE_OUT = r"(?i)[(\[]+\s*(?:\?*|incompr\w*\.?|unclear|inint\w*|x+)\s*[)\]]+|\?{3,}|\bx+\b"
 _EVENT = r"(?i)\((?:ride|rid[eo]n[od]o?|risat[ae]|tossisce|tosse|sospira|pausa|rumor[ei]|silenzio)\)"
+_WITHHELD = (
+    r"nom[ei]|cognome|name|indirizzo|telefono|numero|e-?mail|codice|omissis|anon\w*|censur\w*|luogo|persona|beep|bip"
+)
+_PLACEHOLDER = re.compile(
+    rf"(?i:[\[({{<]+\s*(?:{_WITHHELD})(?:[\W_][^\[\](){{}}<>]{{0,30}}|\d+)?[\])}}>]+)|\b(?:NOME|COGNOME|OMISSIS)_?\d+\b"
+    r"|\b[A-Z]\w?\*{2,}|(?<=\w )\*{3,}|\[\s*(?:\*+|_+|&nbsp;__&nbsp;)\s*\]"
+)
+_PLAIN_WORD = "qzqzq"  # which every cleaner lets through
+
+
+def _keeping_placeholders(clean: Callable[[str], str]) -> Callable[[str], str]:
+    """A name that the transcriber withheld was still spoken."""
+
+    @wraps(clean)
+    def cleaned(text: str) -> str:
+        return clean(_PLACEHOLDER.sub(f" {_PLAIN_WORD}", text)).replace(_PLAIN_WORD, PLACEHOLDER)
+
+    return cleaned
 
 
 def _apply(text: str, *steps: tuple[str, str]) -> str:
@@ -19,6 +39,16 @@ def _apply(text: str, *steps: tuple[str, str]) -> str:
     return " ".join(text.split())
 
 
+@_keeping_placeholders
+def from_prose(text: str) -> str:
+    """
+    >>> from_prose("_Disse_ a [nome di persona][12]--piano")
+    'Disse a <anon> — piano'
+    """
+    return _apply(text, (r"\[\d+\]|_", ""), ("--", " — "))
+
+
+@_keeping_placeholders
 def from_captions(text: str) -> str:
     """
     >>> from_captions("&gt;&gt; MARIO: [musica] <i>Sì</i> (ride) ♪")
@@ -32,6 +62,7 @@ def from_captions(text: str) -> str:
     )
 
 
+@_keeping_placeholders
 def from_jefferson(text: str) -> str:
     """Brackets enclose spoken words, and may fall inside one.
 
@@ -49,6 +80,7 @@ def from_jefferson(text: str) -> str:
     )
 
 
+@_keeping_placeholders
 def from_clips(text: str) -> str:
     """Brackets enclose events and notes, and may be unbalanced.
 
@@ -76,6 +108,7 @@ def from_clips(text: str) -> str:
     )
 
 
+@_keeping_placeholders
 def from_praat(text: str) -> str:
     """Praat has no convention of its own. These are the marks of SPPAS, and tags as CLIPS writes them.
 

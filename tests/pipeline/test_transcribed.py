@@ -178,7 +178,7 @@ def test_another_language_is_left_out_even_within_a_long_recording(clips):
 
 
 def test_machine_transcripts_are_opt_in_and_marked(clips):
-    settings = Settings(machine_transcripts=True, machine_model="openai/whisper-base")
+    settings = Settings(machine_transcripts=True, recognizer="openai/whisper-base")
     found = clips(talk(["nicola"] * 2), settings=settings)
     assert {row["text_origin"] for row, _ in found} == {"machine"}
     assert "treno" in found[0][0]["normalized"]

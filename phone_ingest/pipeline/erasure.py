@@ -1,0 +1,161 @@
+"""Erases from `private/` what recorded takedowns name. Any step may be killed, and done again."""
+
+import os
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from typing import BinaryIO
+
+import numpy as np
+import soundfile
+
+from phone_ingest.audio.decode import decode, decode_channel
+from phone_ingest.audio.fingerprint import sample_of
+from phone_ingest.errors import Unusable
+from phone_ingest.pipeline.tombstones import Tombstones
+from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, losses_of, now
+from phone_ingest.speech.clustering import Prints
+from phone_ingest.store import layout
+from phone_ingest.store.objects import ConfirmLock, Missing, sha256_of
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import RATE, Span, outside, overlaps
+
+BLOCK = 60 * RATE
+
+
+def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
+    """Whether anything was. The caller holds the lock, and has already revised the releases."""
+    tombstones, catalogue = Tombstones(store), store.catalogue
+    if not (due := [receipt for receipt in tombstones.receipts if not receipt.finished_at]):
+        return False
+    cut = {cut.content for receipt in due for cut in receipt.cuts}
+    whole = {content for content in cut if tombstones.banning("content", content)}
+    recordings = catalogue.recordings.read()
+    leaving = [recording for recording in recordings if tombstones.against(recording)]
+
+    # Rows go last, since they are how a second try finds the objects.
+    confirm_lock()
+    _erase(store, [layout.original(content) for content in _texts_of(store, cut, recordings)])
+    for content in whole:
+        _erase(store, [layout.original(content), layout.voiceprints(content), layout.results(content)])
+    for content in cut - whole:
+        is_stereo = any(r.description.has_speaker_channels for r in recordings if r.content == content)
+        _silence_original(store, content, tombstones.erased(content), is_stereo)
+        _cut_out(store, content, tombstones.erased(content))
+    catalogue.recordings.put([tombstones.without_erased_people(r) for r in recordings if r.content in cut - whole])
+    subjects = {name for recording in leaving for name in (recording.id, recording.origin)}
+    catalogue.decisions.delete([d.id for d in catalogue.decisions.read() if d.subject in subjects])
+    catalogue.screenings.delete(whole)
+    catalogue.analyses.delete(whole)
+    catalogue.recordings.delete([recording.id for recording in leaving])
+    catalogue.forget_history()
+
+    confirm_lock()
+    finished = catalogue.takedowns.read([receipt.id for receipt in due])
+    catalogue.takedowns.put([takedown.model_copy(update={"finished_at": now()}) for takedown in finished])
+    return True
+
+
+def _erase(store: Store, prefixes: Sequence[str], keeping: str | None = None) -> None:
+    """A prefix is a key, or a folder that ends in a slash."""
+    for prefix in prefixes:
+        keys = list(store.objects.keys(prefix[:-1])) if prefix.endswith("/") else [prefix]
+        store.objects.delete(key for key in keys if key != keeping)
+        store.objects.forget_versions(prefix)
+
+
+def _texts_of(store: Store, contents: Collection[str], recordings: Sequence[Recording]) -> set[str]:
+    """Their transcripts, past and present, but for a book's or one that another recording has too."""
+    texts = {text.content for r in recordings if r.content in contents for text in r.texts}
+    for key in (key for content in contents for key in store.objects.keys(layout.results(content)[:-1])):
+        if layout.is_result(key):
+            texts |= {text.content for text in Analysis.model_validate_json(store.objects.read(key)).recipe.brief.texts}
+    needed = {text.content for r in recordings if r.content not in contents for text in r.texts}
+    return texts - needed - {work.text.content for work in store.catalogue.works.read() if work.text}
+
+
+def _cut_out(store: Store, content: str, erased: Sequence[Span]) -> None:
+    analysis = next(iter(store.catalogue.analyses.read([content])), None)
+    if analysis and analysis.num_samples:
+        analysis = _without(store, analysis, erased)
+        _keep_voiceprints(store, content, {clip.voice for clip in analysis.clips})
+        store.catalogue.analyses.put([analysis])
+    else:
+        _erase(store, [layout.voiceprints(content)])
+    _erase(store, [layout.results(content)], keeping=analysis.bundle if analysis else None)
+
+
+def _silence_original(store: Store, content: str, erased: Sequence[Span], is_stereo: bool) -> None:
+    """It becomes a 16 kHz FLAC with the same times, so that the rest of it can still be cut anew."""
+    key = layout.original(content)
+    with suppress(Missing), store.objects.open(key) as original, tempfile.TemporaryFile() as silenced:
+        try:
+            _write_silenced(original, erased, is_stereo, silenced)
+        except Unusable:
+            store.objects.delete([key])
+        else:
+            store.objects.write(key, silenced)
+    store.objects.forget_versions(key)
+
+
+def _write_silenced(original: BinaryIO, erased: Sequence[Span], is_stereo: bool, out: BinaryIO) -> None:
+    with ExitStack() as scratch:
+        length = (mix := scratch.enter_context(decode(original))).num_samples
+        channels = [scratch.enter_context(decode_channel(original, n)) for n in range(2)] if is_stereo else [mix]
+        with soundfile.SoundFile(out, "w", RATE, len(channels), format="FLAC") as flac:
+            for start in range(0, length, BLOCK):
+                block = Span(start, min(start + BLOCK, length))
+                audio = np.zeros((block.length, len(channels)), np.int16)
+                for kept in outside(erased, block):
+                    audio[kept.start - start : kept.end - start] = np.stack([pcm.read(kept) for pcm in channels], 1)
+                flac.write(audio)
+
+
+def _without(store: Store, analysis: Analysis, erased: Sequence[Span]) -> Analysis:
+    staying = [clip for clip in analysis.clips if not overlaps(erased, clip.start, clip.end)]
+    lost = [Dropped(c.start, c.end, Reason.TAKEN_DOWN) for c in analysis.clips if overlaps(erased, c.start, c.end)]
+    dropped = sorted([*analysis.dropped, *lost])
+    bundle, clips = _rebundled(store, analysis, staying) if lost else (analysis.bundle, staying)
+    return analysis.model_copy(
+        update={
+            "bundle": bundle,
+            "clips": tuple(clips),
+            "dropped": tuple(dropped),
+            "losses": losses_of(dropped),
+            "turns": tuple(
+                Turn(*part, t.voice) for t in analysis.turns for part in outside(erased, Span(t.start, t.end))
+            ),
+            "stretches": tuple(_stretches_without(analysis.stretches, erased)),
+            "marks": tuple(mark for mark in analysis.marks if not overlaps(erased, at := sample_of(mark), at + 1)),
+        }
+    )
+
+
+def _rebundled(store: Store, analysis: Analysis, clips: Sequence[Clip]) -> tuple[str, list[Clip]]:
+    with store.objects.open(analysis.bundle or "") as old, tempfile.TemporaryFile() as new:
+        moved = []
+        for clip in clips:
+            moved.append(clip._replace(offset=new.tell()))
+            new.write(os.pread(old.fileno(), clip.size, clip.offset))
+        store.objects.write(key := layout.bundle(analysis.content, sha256_of(new)), new)
+    return key, moved
+
+
+def _stretches_without(stretches: Sequence[Stretch], erased: Sequence[Span]) -> Iterator[Stretch]:
+    """A stretch's written words and findings may quote its neighbours. A finding that does stays, without its text."""
+    is_gone = [overlaps(erased, stretch.start, stretch.end) for stretch in stretches]
+    quoted = {finding for stretch, gone in zip(stretches, is_gone, strict=True) if gone for finding in stretch.findings}
+    for index, stretch in enumerate(stretches):
+        if not is_gone[index]:
+            findings = tuple(
+                finding._replace(text="") if finding in quoted else finding for finding in stretch.findings
+            )
+            written = "" if any(is_gone[max(0, index - 1) : index + 2]) else stretch.written
+            yield stretch._replace(findings=findings, written=written)
+
+
+def _keep_voiceprints(store: Store, content: str, voices: set[int]) -> None:
+    key = layout.voiceprints(content)
+    with suppress(Missing):
+        store.objects.write(key, Prints.from_bytes(store.objects.read(key)).only(voices).to_bytes())
+    store.objects.forget_versions(key)

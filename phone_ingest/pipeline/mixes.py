@@ -1,0 +1,96 @@
+"""Turns the fragments of randomized recordings into samples that say nothing of where each came from."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from statistics import fmean
+from typing import Any, TypeVar
+
+from phone_ingest.pipeline.standing import Standing
+from phone_ingest.privacy.mixing import Fragment, arrange, starts
+from phone_ingest.records import Protection, TextKind
+from phone_ingest.release.packing import Piece
+from phone_ingest.release.schema import Sample, TimedWord
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import RATE, samples
+
+T = TypeVar("T")
+LEAST_RECORDINGS, LEAST_AUDIO = 3, samples(120)
+MIXED = "mixed"
+
+
+def mixed(store: Store, pieces: Iterable[Piece], group: Sequence[Standing]) -> list[Piece]:
+    """Other pieces pass as they are. Fragments with too little to hide among are left to wait."""
+    # A fragment stands for its share of the recording, pauses and discards included, though not for long silences.
+    worth = {s.recording.id: min(2, s.num_samples / s.releasable_samples) for s in group}
+    done, batches = [], defaultdict(list)
+    for piece in pieces:
+        if (sample := piece.sample).protection.randomizes:
+            is_machine_made = sample.text_origin == TextKind.MACHINE
+            batches[sample.pool, sample.subset, sample.language, sample.disguised, is_machine_made].append(piece)
+        else:
+            done.append(piece)
+    for batch in batches.values():
+        recordings = [piece.members[0].recording for piece in batch]
+        audio = sum(piece.sample.num_samples * worth[id] for piece, id in zip(batch, recordings, strict=True))
+        if len(set(recordings)) >= LEAST_RECORDINGS and round(audio) >= LEAST_AUDIO:
+            done += _mix(store, batch)
+    return done
+
+
+def _mix(store: Store, batch: Sequence[Piece]) -> Iterator[Piece]:
+    shuffled = sorted(batch, key=lambda piece: store.pseudonym("order", piece.sample.key))
+    pieces = {Fragment(p.members[0].recording, p.members[0].start, p.sample.num_samples): p for p in shuffled}
+    shared = _true_of_all([piece.sample for piece in batch])
+    for fragments in arrange(list(pieces)):
+        parts = [pieces[fragment] for fragment in fragments]
+        key = store.pseudonym("mix", *(part.sample.key for part in parts))
+        sample = Sample(key=key, **shared, **_joined([part.sample for part in parts]))
+        members = tuple(part.members[0]._replace(key=key) for part in parts)
+        yield Piece(sample, members, tuple(part.flacs[0] for part in parts))
+
+
+def _true_of_all(batch: Sequence[Sample]) -> dict[str, Any]:
+    """Said of the whole batch, since what differed between its samples would sort their fragments by origin."""
+    first, licences = batch[0], sorted({sample.license for sample in batch if sample.license})
+    return {
+        **first.model_dump(include={"pool", "subset", "language", "disguised"}),
+        **dict.fromkeys(("recording_id", "speaker_id", "sex", "age_band", "region", "city")),
+        "source": _only({sample.source for sample in batch}, MIXED),
+        "style": _only({sample.style for sample in batch}, None),
+        "text_origin": _only({sample.text_origin for sample in batch}, MIXED),
+        "protection": _only({sample.protection for sample in batch}, Protection.RANDOMIZE),
+        "license": " AND ".join(licences) or None,
+    }
+
+
+def _joined(parts: Sequence[Sample]) -> dict[str, Any]:
+    lengths = [part.num_samples for part in parts]
+    offsets = starts(lengths)
+    fields: dict[str, Any] = {
+        "num_samples": offsets[-1] + lengths[-1],
+        "seams": offsets[1:],
+        "snr_db": round(fmean([part.snr_db for part in parts], lengths), 1),
+        "loudness_lufs": round(fmean([part.loudness_lufs for part in parts], lengths), 1),
+        "clipping": round(fmean([part.clipping for part in parts], lengths), 4),
+        "bandwidth_hz": min(part.bandwidth_hz for part in parts),
+    }
+    if parts[0].subset == "untranscribed":
+        return fields
+    normalized = " ".join(part.normalized or "" for part in parts)
+    scores = [part.text_score for part in parts if part.text_score is not None]
+    words = [
+        TimedWord(text=word.text, start_s=word.start_s + offset / RATE, end_s=word.end_s + offset / RATE)
+        for part, offset in zip(parts, offsets, strict=True)
+        for word in part.words
+    ]
+    return fields | {
+        "text": " ".join(part.text or "" for part in parts),
+        "normalized": normalized,
+        "text_score": round(fmean(scores), 3) if len(scores) == len(parts) else None,
+        "words_per_second": round(len(normalized.split()) * RATE / fields["num_samples"], 2),
+        "words": words if all(part.words for part in parts) else (),
+    }
+
+
+def _only(values: set[T], otherwise: T) -> T:
+    return values.pop() if len(values) == 1 else otherwise

@@ -1,0 +1,128 @@
+"""Shows what a takedown would erase, for a steward to confirm."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from phone_ingest.pipeline.review import write_clip
+from phone_ingest.pipeline.samples import speakers_of
+from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.takedown import Plan, plan
+from phone_ingest.pipeline.targets import Request
+from phone_ingest.records import Area, Clip, Record
+from phone_ingest.release.lineage import Lineage, shards_of
+from phone_ingest.release.shelf import Shelf
+from phone_ingest.speech.clustering import SAME_VOICE, Prints
+from phone_ingest.store import layout
+from phone_ingest.store.objects import Missing
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import RATE, Span, overlaps
+
+MOST_EXCERPTS = 20
+
+
+class Excerpt(Record):
+    """Where to hear a voice."""
+
+    bundle: str
+    clip: Clip
+
+
+class Loss(Record):
+    origin: str
+    seconds: float
+    is_whole: bool
+    is_copy: bool
+    excerpt: Excerpt | None = None
+
+
+class Likeness(Record):
+    """A voice elsewhere that may be the same person's. It stays unless it is named too."""
+
+    origin: str
+    speaker_id: str
+    excerpt: Excerpt
+
+
+class Preview(Record):
+    recordings: list[Loss]
+    samples: int
+    """In the retained releases."""
+    shards: int
+    similar_voices: list[Likeness]
+
+    def save_audio(self, store: Store, out: Path) -> None:
+        """Numbered as they are listed."""
+        excerpts = {
+            "recording": [loss.excerpt for loss in self.recordings],
+            "similar": [voice.excerpt for voice in self.similar_voices],
+        }
+        for name, listed in excerpts.items():
+            for number, excerpt in enumerate(listed[:MOST_EXCERPTS], 1):
+                if excerpt:
+                    write_clip(store, excerpt.bundle, excerpt.clip, out / f"{name}-{number}.flac")
+
+
+def preview(store: Store, request: Request) -> Preview:
+    found, losses, spans = plan(store, request), list[Loss](), {}
+    named = {target.standing.recording.id: target.standing for target in found.targets}
+    for standing in (*named.values(), *found.copies):
+        cut, whole = found.cuts.get(standing.recording.content or ""), Span(0, standing.num_samples)
+        erased = spans[standing.recording.id] = cut.spans if cut and cut.spans else (whole,)
+        losses.append(
+            Loss(
+                origin=standing.recording.origin,
+                seconds=sum(min(end, whole.end) - start for start, end in erased) / RATE,
+                is_whole=not (cut and cut.spans),
+                is_copy=standing.recording.id not in named,
+                excerpt=_excerpt(store, cut.content, erased) if cut and len(losses) < MOST_EXCERPTS else None,
+            )
+        )
+    retained = [manifest for area in Area for manifest in Shelf(store.objects, area).retained()]
+    keys = Lineage(store.catalogue, shards_of(retained)).holding((), spans)
+    samples = len(set().union(*keys.values()))
+    return Preview(recordings=losses, samples=samples, shards=len(keys), similar_voices=list(_similar(store, found)))
+
+
+def _excerpt(store: Store, content: str, erased: tuple[Span, ...]) -> Excerpt | None:
+    for analysis in store.catalogue.analyses.read([content]):
+        if analysis.bundle and (clips := [clip for clip in analysis.clips if overlaps(erased, clip.start, clip.end)]):
+            return Excerpt(bundle=analysis.bundle, clip=max(clips, key=lambda clip: clip.size))
+    return None
+
+
+def _similar(store: Store, found: Plan) -> Iterator[Likeness]:
+    wanted = [p.only(t.voices) for t in found.targets if t.voices and (p := _prints(store, t.standing))]
+    if not wanted or not (theirs := sum(wanted[1:], wanted[0])).seconds.any():
+        return
+    theirs, others = theirs[theirs.seconds > 0], [s for s in standings(store) if s.outcome and not s.copy_of]
+    with ThreadPoolExecutor(16) as threads:
+        for standing, prints in zip(others, threads.map(partial(_prints, store), others), strict=True):
+            if not prints or prints.sums.shape[1] != theirs.sums.shape[1]:  # none, or another model's
+                continue
+            voices = np.flatnonzero(prints.seconds)
+            if alike := set(voices[prints[voices].likeness(theirs).max(1) >= SAME_VOICE].tolist()):
+                yield from _staying(store, standing, alike, found)
+
+
+def _prints(store: Store, standing: Standing) -> Prints | None:
+    try:
+        return Prints.from_bytes(store.objects.read(layout.voiceprints(standing.recording.content or "")))
+    except Missing:
+        return None
+
+
+def _staying(store: Store, standing: Standing, voices: set[int], found: Plan) -> Iterator[Likeness]:
+    (analysis,) = store.catalogue.analyses.read([standing.recording.content or ""])
+    cut, by_speaker = found.cuts.get(analysis.content), defaultdict(list)
+    for clip, speaker in zip(analysis.clips, speakers_of(store, standing, analysis), strict=True):
+        is_going = cut and (cut.spans is None or overlaps(cut.spans, clip.start, clip.end))
+        if speaker.id and clip.voice in voices and not is_going:
+            by_speaker[speaker.id].append(clip)
+    for speaker_id, clips in by_speaker.items():
+        excerpt = Excerpt(bundle=analysis.bundle or "", clip=max(clips, key=lambda clip: clip.size))
+        yield Likeness(origin=standing.recording.origin, speaker_id=speaker_id, excerpt=excerpt)

@@ -1,0 +1,194 @@
+"""Decides all that a takedown erases, copies included, and records it. From then on any run can finish it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from phone_ingest.audio.decode import decode
+from phone_ingest.audio.fingerprint import Marks, Shared, find_shared, marks_of_whole
+from phone_ingest.errors import PhoneError, Unusable
+from phone_ingest.pipeline.echoes import stored_marks
+from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.targets import Finder, Request, Target
+from phone_ingest.pipeline.tombstones import Tombstones, ban
+from phone_ingest.records import Analysis, Cut, Receipt, Recording, Takedown
+from phone_ingest.store import layout
+from phone_ingest.store.objects import Missing
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import Span, merged, outside, overlaps
+
+
+@dataclass
+class Plan:
+    """By the content of each original."""
+
+    store: Store
+    cuts: dict[str, Cut] = field(default_factory=dict)
+    marks: dict[str, Marks] = field(default_factory=dict)
+    bans: set[str] = field(default_factory=set)
+    targets: list[Target] = field(default_factory=list)
+    copies: list[Standing] = field(default_factory=list)
+    """Recordings that were not named, and hold some of the same audio."""
+
+    def add(self, cut: Cut, analysis: Analysis | None) -> None:
+        """Widened to whole clips, and to the whole recording if no clip would stay."""
+        before = self.cuts.get(cut.content)
+        spans = None
+        if cut.spans is not None and (before is None or before.spans is not None):
+            spans = merged([*cut.spans, *((before and before.spans) or ())])
+            if analysis and analysis.clips:
+                hit = [Span(c.start, c.end) for c in analysis.clips if overlaps(spans, c.start, c.end)]
+                spans = None if len(hit) == len(analysis.clips) else merged([*spans, *hit])
+        if spans is not None and not outside(spans, Span(0, cut.num_samples)):
+            spans = None
+        people = (*cut.people, *(before.people if before else ()))
+        self.cuts[cut.content] = cut.model_copy(update={"spans": spans and tuple(spans), "people": people})
+        if cut.content not in self.marks:
+            self.marks[cut.content] = _marks(self.store, cut.content, analysis)
+        if spans is None:
+            self.bans.add(ban(self.store, "content", cut.content))
+            self.bans.update(ban(self.store, "audio", audio) for audio in [analysis and analysis.audio] if audio)
+
+    def record(self, recordings: Iterable[Recording], **receipt: str) -> Receipt:
+        whole = {content for content, cut in self.cuts.items() if cut.spans is None}
+        self.bans.update(ban(self.store, "origin", r.origin) for r in recordings if r.content in whole)
+        marks = [self.marks[content].tolist() for content in self.cuts]
+        takedown = Takedown.model_validate(
+            receipt | {"bans": sorted(self.bans), "cuts": [*self.cuts.values()], "marks": marks}
+        )
+        self.store.catalogue.takedowns.put([takedown])
+        return takedown
+
+
+def plan(store: Store, request: Request) -> Plan:
+    """Changes nothing."""
+    everything = standings(store)
+    finder = Finder(store, everything, Tombstones(store))
+    found = Plan(store, targets=list(finder.targets(request)), bans=finder.bans)
+    named = defaultdict[str, list[Target]](list)
+    for target in found.targets:
+        if content := target.standing.recording.content:
+            named[content].append(target)
+        if target.spans is None:
+            found.bans.add(ban(store, "origin", target.standing.recording.origin))
+    for content, analysis in _analyses(store, named):
+        for target in named[content]:
+            spans, length = target.spans and tuple(target.spans), target.standing.num_samples
+            found.add(Cut(content=content, num_samples=length, spans=spans, people=target.people), analysis)
+
+    lengths = {s.recording.content: s.num_samples for s in everything if s.recording.content}
+    copies = _in_copies(found.cuts, found.marks, stored_marks(store), lengths)
+    same_audio = {s.outcome.audio: s.outcome.content for s in everything if s.outcome and s.outcome.content in named}
+    for outcome in (s.outcome for s in everything if s.outcome and s.outcome.audio):
+        if (original := same_audio.get(outcome.audio)) and original != outcome.content:
+            copies[outcome.content] += _spans(found.cuts[original])
+    for content, analysis in _analyses(store, copies):
+        found.add(Cut(content=content, num_samples=lengths[content], spans=tuple(copies[content])), analysis)
+    chosen = {target.standing.recording.id for target in found.targets}
+    found.copies = [s for s in everything if s.recording.content in found.cuts and s.recording.id not in chosen]
+    return found
+
+
+def record_takedown(store: Store, request: Request, by: str, reason: str) -> Receipt | None:
+    """`withdraw` then carries it out. None if there was nothing left to take down."""
+    if not reason.strip():
+        raise PhoneError("a takedown needs a reason")
+    with store.objects.lock():
+        if not (found := plan(store, request)).targets:
+            return None
+        recordings = [standing.recording for standing in (*found.copies, *(t.standing for t in found.targets))]
+        return found.record(recordings, by=by, reason=reason, kind=request.kind)
+
+
+def catch_up(store: Store) -> None:
+    """With recordings that are banned and came in all the same, from a racing harvest or under another name."""
+    if not (tombstones := Tombstones(store)).receipts:
+        return
+    due = {cut.content for r in tombstones.receipts if not r.finished_at for cut in r.cuts if cut.spans is None}
+    late = defaultdict[Receipt, list[Recording]](list)
+    for recording in store.catalogue.recordings.read():
+        if recording.content and recording.content not in due and (receipt := tombstones.against(recording)):
+            late[receipt].append(recording)
+    for receipt, recordings in late.items():
+        found, lengths = Plan(store), {r.content or "": r.expected_samples for r in recordings}
+        for content, analysis in _analyses(store, lengths):
+            found.add(Cut(content=content, num_samples=lengths[content]), analysis)
+        _follow(receipt, found, recordings)
+
+
+def catch_returning_audio(store: Store, analyses: Sequence[Analysis]) -> None:
+    """Before new analyses are committed, under the lock: whatever they hold of erased audio is erased again."""
+    if not (takedowns := store.catalogue.takedowns.read()):
+        return
+    tombstones, by_content = Tombstones(store), {analysis.content: analysis for analysis in analyses}
+    lengths = {content: analysis.num_samples for content, analysis in by_content.items()}
+    new = [(analysis.content, np.array(analysis.marks, np.int64)) for analysis in analyses]
+    for takedown in takedowns:
+        cuts = {cut.content: cut for cut in takedown.cuts}
+        marks = {content: np.array(some, np.int64) for content, some in zip(cuts, takedown.marks, strict=True)}
+        returning = {c: tuple(spans) for c, spans in _in_copies(cuts, marks, new, lengths).items()}
+        found = Plan(store)
+        for content, analysis in by_content.items():
+            is_banned = analysis.audio and (by := tombstones.banning("audio", analysis.audio)) and by.id == takedown.id
+            if content in cuts:  # its worker may have read the original before it was erased
+                found.add(cuts[content], analysis)
+            elif is_banned or content in returning:
+                spans = None if is_banned else returning[content]
+                found.add(Cut(content=content, num_samples=lengths[content], spans=spans), analysis)
+        if found.cuts:
+            _follow(takedown, found, store.catalogue.recordings.read())
+
+
+def _follow(receipt: Receipt, found: Plan, recordings: Iterable[Recording]) -> None:
+    found.record(
+        recordings, by=receipt.by, reason=receipt.reason, kind=receipt.kind, follows=receipt.follows or receipt.id
+    )
+
+
+def _in_copies(
+    cuts: Mapping[str, Cut], marks: Mapping[str, Marks], others: Iterable[tuple[str, Marks]], lengths: Mapping[str, int]
+) -> defaultdict[str, list[Span]]:
+    """Where these cuts fall in other recordings."""
+    alignments: list[list[Shared]] = []
+    for shared in sorted(find_shared(marks, others), key=lambda shared: (shared.new, shared.other, shared.shift)):
+        if alignments and shared.lines_up_with(alignments[-1][-1]):
+            alignments[-1].append(shared)
+        else:
+            alignments.append([shared])
+    found = defaultdict[str, list[Span]](list)
+    for alignment in alignments:
+        original, other, _, shift = alignment[0]
+        if other not in lengths:
+            continue
+        matched = merged(shared.span for shared in alignment)
+        common = Span(max(0, -shift), min(cuts[original].num_samples, lengths[other] - shift))
+        # Marks are sparse. Where most of what two recordings could share is matched, all of it is shared.
+        if 3 * sum(span.length for span in matched) > common.length:
+            matched = [common]
+        for span in _spans(cuts[original]):
+            if parts := outside(outside(matched, span), span):
+                found[other] += [Span(max(0, start + shift), end + shift) for start, end in parts]
+    return found
+
+
+def _spans(cut: Cut) -> Sequence[Span]:
+    return cut.spans or [Span(0, cut.num_samples)]
+
+
+def _analyses(store: Store, contents: Iterable[str]) -> Iterator[tuple[str, Analysis | None]]:
+    left = set(contents)
+    for analysis in store.catalogue.analyses.stream_as(Analysis, list(left)):
+        left.remove(analysis.content)
+        yield analysis.content, analysis
+    yield from ((content, None) for content in left)
+
+
+def _marks(store: Store, content: str, analysis: Analysis | None) -> Marks:
+    if analysis and analysis.marks:
+        return np.array(analysis.marks, np.int64)
+    with suppress(Missing, Unusable), store.objects.open(layout.original(content)) as file, decode(file) as pcm:
+        return marks_of_whole(pcm)
+    return np.zeros(0, np.int64)

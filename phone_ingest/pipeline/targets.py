@@ -1,0 +1,143 @@
+"""From a steward's request to the recordings, and the spans of them, that it is about."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from phone_ingest.errors import PhoneError
+from phone_ingest.pipeline.policy import gate_of
+from phone_ingest.pipeline.review import name_of
+from phone_ingest.pipeline.samples import recording_id, speakers_of
+from phone_ingest.pipeline.standing import Standing
+from phone_ingest.pipeline.tombstones import Tombstones, ban
+from phone_ingest.records import Analysis, Record
+from phone_ingest.release.lineage import Lineage
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import RATE, Span, merged, outside, samples
+
+KINDS = ("origin", "speaker", "channel", "agreement", "key")
+
+
+class Request(Record):
+    origin: tuple[str, ...] = ()
+    speaker: tuple[str, ...] = ()
+    channel: tuple[str, ...] = ()
+    agreement: tuple[str, ...] = ()
+    key: tuple[str, ...] = ()
+    start_s: float | None = Field(None, ge=0, allow_inf_nan=False)
+    end_s: float | None = Field(None, ge=0, allow_inf_nan=False)
+
+    @property
+    def names(self) -> list[tuple[str, str]]:
+        return [(kind, name.strip()) for kind in KINDS for name in getattr(self, kind)]
+
+    @property
+    def has_span(self) -> bool:
+        return self.start_s is not None or self.end_s is not None
+
+    @property
+    def kind(self) -> str:
+        return "time span" if self.has_span else ", ".join(dict(self.names))
+
+    @model_validator(mode="after")
+    def _is_clear(self) -> Self:
+        if not self.names or not all(name for _, name in self.names):
+            raise ValueError("say what is to go: an origin, a speaker, a channel, an agreement or a key")
+        if self.has_span and (len(self.names) > 1 or not self.origin):
+            raise ValueError("a time span goes with one origin, and nothing else")
+        if self.end_s is not None and self.end_s <= (self.start_s or 0):
+            raise ValueError("the time span ends before it starts")
+        return self
+
+
+@dataclass(frozen=True)
+class Target:
+    standing: Standing
+    spans: Sequence[Span] | None = None
+    """None for all of it."""
+    people: tuple[str, ...] = ()
+    voices: frozenset[int] = frozenset()
+
+
+@dataclass
+class Finder:
+    store: Store
+    everything: Sequence[Standing]
+    tombstones: Tombstones
+    bans: set[str] = field(default_factory=set)
+    """Gathered along the way: the names whose later work must stay out too."""
+
+    def targets(self, request: Request) -> Iterator[Target]:
+        """A name that matches nothing is a mistake, unless it has been taken down already."""
+        for kind, name in request.names:
+            found = list(getattr(self, f"_by_{kind}")(name))
+            if not found and not any(self.tombstones.banning(kind, as_) for as_ in (name, os.path.abspath(name))):  # noqa: PTH100
+                raise PhoneError(f"nothing in the store has the {kind} {name}")
+            if found and request.has_span:
+                yield _span_of(found, request)
+                continue
+            if kind != "origin":
+                self.bans.add(ban(self.store, kind, name))
+            yield from found
+
+    def _by_origin(self, name: str) -> Iterator[Target]:
+        """Also a work, a source, or a folder of origins."""
+        known, folder = name_of(name, self.everything), os.path.join(os.path.abspath(name), "")  # noqa: PTH100, PTH118
+        for standing in self.everything:
+            if known in standing.recording.names or (not known and standing.recording.origin.startswith(folder)):
+                yield Target(standing)
+
+    def _by_channel(self, name: str) -> Iterator[Target]:
+        return (Target(s) for s in self.everything if s.recording.description.channel == name)
+
+    def _by_agreement(self, name: str) -> Iterator[Target]:
+        agreement = gate_of(self.store).policy.agreements.get(name)
+        for standing in self.everything:
+            if standing.recording.rights.agreement == name or (agreement and agreement.covers(standing.recording)):
+                yield Target(standing)
+
+    def _by_key(self, name: str) -> Iterator[Target]:
+        spans = defaultdict(list)
+        for _, recording, span in Lineage(self.store.catalogue).spans("key", [name]):
+            spans[recording].append(span)
+        return (Target(s, spans[s.recording.id]) for s in self.everything if s.recording.id in spans)
+
+    def _by_speaker(self, name: str) -> Iterator[Target]:
+        """By a release's `speaker_id`, or as SOURCE:PERSON."""
+        for standing in self.everything:
+            recording, people = standing.recording, {}
+            for person in recording.description.people:
+                public = self.store.pseudonym("speaker", recording.source, person.id)
+                if name.casefold() in (public, f"{recording.source}:{person.id}".casefold()):
+                    people[public] = ban(self.store, "speaker", recording.source, person.id)
+            self.bans.update(people.values())
+            if people or (recording.content and name.startswith(f"{recording_id(self.store, recording.content)}-")):
+                analyses = self.store.catalogue.analyses.read([recording.content or ""])
+                yield from self._speech_of({name, *people}, tuple(people.values()), standing, *analyses)
+
+    def _speech_of(
+        self, ids: set[str], people: tuple[str, ...], standing: Standing, analysis: Analysis | None = None
+    ) -> Iterator[Target]:
+        clips = list(zip(analysis.clips, speakers_of(self.store, standing, analysis), strict=True)) if analysis else []
+        voices = frozenset(clip.voice for clip, speaker in clips if speaker.id in ids)
+        if not (voices or people):
+            return
+        # Only what is surely someone else's stays: a person may be any voice that has no name.
+        others = [c for c, speaker in clips if speaker.id not in ids and (speaker.person if people else speaker.id)]
+        kept = merged(Span(clip.start, clip.end) for clip in others)
+        yield Target(standing, outside(kept, Span(0, standing.num_samples)) if kept else None, people, voices)
+
+
+def _span_of(found: Sequence[Target], request: Request) -> Target:
+    standing = found[-1].standing
+    if any(target.standing.recording.origin != standing.recording.origin for target in found):
+        raise PhoneError(f"{request.origin[0]} is several recordings: a time span needs the origin of one")
+    if (start := samples(request.start_s or 0)) >= standing.num_samples:
+        raise PhoneError(f"{standing.recording.origin} lasts only {standing.num_samples / RATE:.0f} s")
+    # The header's length may be short of the truth, so an open end reaches past it.
+    end = 2 * standing.num_samples if request.end_s is None else min(samples(request.end_s), 2 * standing.num_samples)
+    return Target(standing, [Span(start, max(end, start + 1))])

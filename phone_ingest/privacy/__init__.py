@@ -1,0 +1,1 @@
+"""Finding personal data, mixing fragments, and disguising voices."""

@@ -1,0 +1,79 @@
+"""What stewards decide, and what runs hand on to each other."""
+
+import uuid
+from datetime import datetime
+from enum import StrEnum
+
+from pydantic import Field
+
+from phone_ingest.records.base import Record, now
+from phone_ingest.timeline import Span
+
+
+class Act(StrEnum):
+    HEARD = "heard"
+    APPROVED = "approved"
+    REFUSED = "refused"
+    LIFTED = "lifted"
+    NAMED_VOICE = "named_voice"
+
+
+class Decision(Record):
+    """Something that a steward did. Only a takedown removes one."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex)
+    subject: str
+    """A recording's id, or for a refusal one of its names."""
+    act: Act
+    about: str = ""
+    """The question that it answers, or the analysis whose voice it names. It holds for no other."""
+    by: str
+    why: str = ""
+    voice: int | None = None
+    person: str | None = None
+    at: datetime = Field(default_factory=now)
+
+
+class Cut(Record):
+    """What a takedown erases of one original."""
+
+    content: str
+    num_samples: int
+    """Of the whole recording."""
+    spans: tuple[Span, ...] | None = None
+    """None for all of it."""
+    people: tuple[str, ...] = ()
+    """The bans of the people whose speech these spans are."""
+
+    @property
+    def erased_samples(self) -> int:
+        return sum(min(end, self.num_samples) - start for start, end in self.spans) if self.spans else self.num_samples
+
+
+class Receipt(Record):
+    """That a takedown took place. Of what it erased, only hashes and times are kept."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex[:12])
+    at: datetime = Field(default_factory=now)
+    by: str
+    reason: str
+    kind: str
+    """What it was asked by, such as `speaker`."""
+    follows: str | None = None
+    """The earlier takedown, where this one erased audio of it that turned up again."""
+    bans: tuple[str, ...] = ()
+    """Keyed hashes of the names that are not harvested again."""
+    cuts: tuple[Cut, ...] = ()
+    finished_at: datetime | None = None
+
+
+class Takedown(Receipt):
+    marks: tuple[tuple[int, ...], ...] = ()
+    """For each cut, the fingerprint by which other encodings of the recording are known."""
+
+
+class Note(Record):
+    """A small JSON value that runs hand on to each other."""
+
+    name: str
+    value: str
