@@ -2,6 +2,7 @@
 
 import io
 from collections import defaultdict
+from functools import cache
 from pathlib import Path
 
 import soundfile
@@ -43,6 +44,7 @@ def samples_of(path: Path):
         return pcm.levelled([Span(0, pcm.num_samples)])[0]
 
 
+@cache
 def voiceprint_network():
     files = segmentation_file("cpu", settings.models), voiceprint_file(settings.models)
     return load_networks("cpu", *(file.path for file in files)).voiceprints

@@ -22,7 +22,6 @@ from phone_ingest.records import Protection
 from phone_ingest.timeline import RATE
 
 ORDER, LEAST_FRAGMENTS = 32, 5
-voiceprints = voiceprint_network()
 
 
 def levels(audio):
@@ -43,9 +42,11 @@ def surprise(before, after):
 
 def distances(fragments):
     """For each cue, from each fragment's end to each one's start."""
+    voiceprints = voiceprint_network()
     spectra = [levels(fragment) for fragment in fragments]
     floors = [np.percentile(spectrum, 10, axis=0) for spectrum in spectra]
-    means = [np.log(np.mean(10 ** (spectrum / 10), axis=0)) for spectrum in spectra]
+    means = [10 * np.log10(np.mean(10 ** (spectrum / 10), axis=0)) for spectrum in spectra]
+    ranges = np.subtract(means, floors)
     prints = [voiceprints(fragment[None])[0] for fragment in fragments]
     ends, starts = ([voiceprints(f[part][None])[0] for f in fragments] for part in (np.s_[-RATE:], np.s_[:RATE]))
     cues = {
@@ -53,6 +54,7 @@ def distances(fragments):
         "seam spectrum": cdist([s[-3:].mean(0) for s in spectra], [s[:3].mean(0) for s in spectra]),
         "noise floor": cdist(floors, floors),
         "mean spectrum": cdist(means, means),
+        "range in each band": cdist(ranges, ranges),  # which no filter changes
         "voice": cdist(prints, prints, "cosine"),
         "voice at the seam": cdist(ends, starts, "cosine"),
     }
@@ -81,11 +83,16 @@ def attack(name, speakers):
         print(f"  {cue:<18} {count / pairs:6.1%}  {count / chance:4.1f} times a guess")
 
 
-audio, ours = Path(sys.argv[1]), defaultdict(list)
-for number in range(int(sys.argv[2]) if sys.argv[2:] else 3):
-    with tempfile.TemporaryDirectory() as scratch:
-        for analysis, clip, fragment in clips(built(audio, Path(scratch), Protection.RANDOMIZE)):
-            ours[number, analysis.content, clip.voice].append(fragment)
-whole = map(samples_of, sorted(audio.iterdir()))
-attack("Cut and shuffled", [np.split(a, range(4 * RATE, len(a) - RATE, 4 * RATE)) for a in whole])
-attack("Randomized", ours.values())
+def main(audio, stores=3):
+    ours = defaultdict(list)
+    for number in range(int(stores)):
+        with tempfile.TemporaryDirectory() as scratch:
+            for analysis, clip, fragment in clips(built(Path(audio), Path(scratch), Protection.RANDOMIZE)):
+                ours[number, analysis.content, clip.voice].append(fragment)
+    whole = map(samples_of, sorted(Path(audio).iterdir()))
+    attack("Cut and shuffled", [np.split(a, range(4 * RATE, len(a) - RATE, 4 * RATE)) for a in whole])
+    attack("Randomized", ours.values())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

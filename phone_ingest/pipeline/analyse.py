@@ -118,7 +118,8 @@ class _Bundle:
         self.marks += marks_of(power, span.start).tolist()
         if (treated := self.treatment.apply(audio, span.start)) is not audio:
             quality = measure_quality(treated, spectrogram(treated))
-        self.clips.append(Clip(*turn, self.file.tell(), self.file.write(to_flac(treated)), quality, passage))
+        offset, size = self.file.tell(), self.file.write(to_flac(treated))
+        self.clips.append(Clip(*turn, offset, size, quality, passage, len(treated)))
 
     def store(self, objects: Objects, content: str) -> str | None:
         if not self.clips:

@@ -63,7 +63,7 @@ def _against_lineage(store: Store, shelf: Shelf, shard: Shard, rows: Sequence[Ro
 
 
 def _is_true(row: Row, members: Sequence[Member]) -> bool:
-    lengths = [member.end - member.start for member in members]
+    lengths = [member.num_samples for member in members]
     offsets, is_mixed = starts(lengths), any(member.protection.randomizes for member in members)
     return (
         (row.num_samples, list(row.seams)) == (offsets[-1] + lengths[-1], offsets[1:])

@@ -30,9 +30,9 @@ def mixed(store: Store, pieces: Iterable[Piece], group: Sequence[Standing]) -> l
         else:
             done.append(piece)
     for batch in batches.values():
-        recordings = [piece.members[0].recording for piece in batch]
-        audio = sum(piece.sample.num_samples * worth[id] for piece, id in zip(batch, recordings, strict=True))
-        if len(set(recordings)) >= LEAST_RECORDINGS and round(audio) >= LEAST_AUDIO:
+        members = [piece.members[0] for piece in batch]
+        audio = sum((member.end - member.start) * worth[member.recording] for member in members)
+        if len({member.recording for member in members}) >= LEAST_RECORDINGS and round(audio) >= LEAST_AUDIO:
             done += _mix(store, batch)
     return done
 

@@ -57,7 +57,7 @@ class Preview(Record):
 
     def save_audio(self, store: Store, out: Path) -> None:
         """Numbered as they are listed."""
-        excerpts = {
+        excerpts: dict[str, list[Excerpt | None]] = {
             "recording": [loss.excerpt for loss in self.recordings],
             "similar": [voice.excerpt for voice in self.similar_voices],
         }

@@ -106,7 +106,7 @@ def _piece(store: Store, standing: Standing, analysis: Analysis, clip: Clip, spe
         # Changed audio has a key of its own, so that holders of the unchanged clip are told to remove it.
         key=store.pseudonym("clip", analysis.content, clip.start, clip.end, brief.disguise),
         pool=ruling.pool,
-        num_samples=clip.end - clip.start,
+        num_samples=clip.num_samples,
         recording_id=recording_id(store, analysis.content),
         speaker_id=speaker.id,
         sex=person.sex if person else None,
@@ -123,7 +123,7 @@ def _piece(store: Store, standing: Standing, analysis: Analysis, clip: Clip, spe
         **(_text_of(clip, clip.passage) if clip.passage else {}),
     )
     terms = ruling.pool, ruling.license, brief.protection, brief.disguise
-    member = Member(sample.key, recording.id, standing.edition, *terms, clip.start, clip.end)
+    member = Member(sample.key, recording.id, standing.edition, *terms, clip.start, clip.end, clip.num_samples)
     return Piece(sample, (member,), (Flac(analysis.bundle, clip.offset, clip.size),))
 
 
@@ -131,7 +131,9 @@ def _text_of(clip: Clip, passage: Passage) -> dict[str, Any]:
     normalized = normalize(passage.text)
 
     def seconds(sample: int) -> float:
-        return (min(max(sample, clip.start), clip.end) - clip.start) / RATE
+        return (
+            (min(max(sample, clip.start), clip.end) - clip.start) * clip.num_samples // (clip.end - clip.start) / RATE
+        )
 
     return {
         "subset": "transcribed",
@@ -139,7 +141,7 @@ def _text_of(clip: Clip, passage: Passage) -> dict[str, Any]:
         "text": passage.text,
         "normalized": normalized,
         "text_score": passage.score,
-        "words_per_second": round(len(normalized.split()) * RATE / (clip.end - clip.start), 2),
+        "words_per_second": round(len(normalized.split()) * RATE / clip.num_samples, 2),
         "words": [TimedWord(text=w.text, start_s=seconds(w.start), end_s=seconds(w.end)) for w in passage.words],
     }
 

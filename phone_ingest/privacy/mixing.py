@@ -14,6 +14,7 @@ from phone_ingest.audio.pcm import to_flac
 from phone_ingest.timeline import RATE, samples
 
 SHORTEST, LONGEST = samples(10), samples(20)
+LONGEST_FRAGMENT = samples(6)
 GAP = samples(0.2)  # of silence, in place of the pauses that were discarded
 APART = 3  # fragments this near each other in a recording never share a sample
 

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import soxr
 from numpy.typing import NDArray
 
 from phone_ingest.audio.pcm import FULL_SCALE, USUAL_RMS, to_int16
 from phone_ingest.privacy.disguise import COEFFICIENTS, disguised
+from phone_ingest.privacy.mixing import LONGEST_FRAGMENT
 from phone_ingest.records import Brief, Turn
-from phone_ingest.timeline import Floats, samples
+from phone_ingest.timeline import RATE, Floats, samples
 
 DISCARDED = 0.1
 FADE = samples(0.02)
+STRETCH = 0.1  # as far as trainers perturb speed themselves; half as much leaves voiceprints their order
+BANDS, COLOUR_DB = 8, 6
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,16 @@ class Treatment:
 
 
 def without_context(sound: Floats, draws: np.random.Generator) -> Floats:
-    """Takes away what neighbours in a recording have in common: their level, and the edge that they shared."""
-    sound = sound - sound.mean()
+    """Blurs what neighbours in a recording have in common: pitch, colour, level, and the edge that they shared."""
+    stretch = draws.uniform(1 - STRETCH, min(1 + STRETCH, max(1, LONGEST_FRAGMENT / (len(sound) + 1))))
+    sound = _coloured(soxr.resample(sound - sound.mean(), RATE, RATE * stretch), draws)
     edges = np.minimum(np.arange(len(sound)), np.arange(len(sound))[::-1])
     return np.asarray(sound * np.minimum(1, edges / FADE) * (USUAL_RMS / (sound.std() + 1e-9)), np.float32)
+
+
+def _coloured(sound: Floats, draws: np.random.Generator) -> Floats:
+    """Through a smooth random equalizer, with its bands evenly spaced in pitch."""
+    size = 2 ** (len(sound) + FADE).bit_length()
+    mels = np.log1p(np.fft.rfftfreq(size, 1 / RATE) / 700)
+    gains_db = np.interp(mels, np.linspace(0, mels[-1], BANDS), draws.uniform(-COLOUR_DB, COLOUR_DB, BANDS))
+    return np.asarray(np.fft.irfft(np.fft.rfft(sound, size) * 10 ** (gains_db / 20))[: len(sound)], np.float32)

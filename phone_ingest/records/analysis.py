@@ -51,6 +51,8 @@ class Clip(NamedTuple):
     size: int
     quality: Quality
     passage: Passage | None
+    num_samples: int
+    """In the FLAC. A randomized fragment is a little faster or slower than it was."""
 
 
 class Dropped(NamedTuple):

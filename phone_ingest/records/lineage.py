@@ -19,6 +19,8 @@ class Member(NamedTuple):
     disguised: bool
     start: int
     end: int
+    num_samples: int
+    """As released."""
 
 
 class ShardLineage(Record):

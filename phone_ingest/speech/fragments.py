@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from phone_ingest.privacy import mixing
 from phone_ingest.records import Passage, Reason
 from phone_ingest.speech.cutting import PADDING, SECOND, SHORTEST, UNSURE, Aim, Unit
 from phone_ingest.speech.pauses import FRAME, Pauses, Sound
 from phone_ingest.timeline import Span, runs
 
-FRAGMENTS = Aim(3, 6, 1, limit=6)
-LONGEST_FRAGMENT = round(FRAGMENTS.limit * SECOND)
+LONGEST_FRAGMENT = mixing.LONGEST_FRAGMENT // FRAME
+FRAGMENTS = Aim(3, LONGEST_FRAGMENT / SECOND, 1, limit=LONGEST_FRAGMENT / SECOND)
 KEPT_PADDING, GUARD = 2, 3  # frames
 NEAR = 6  # frames between a gap and the end of the word that it follows
 
