@@ -1,5 +1,6 @@
 """What the privacy benchmarks share: a build with one protection, and its audio beside its private lineage."""
 
+import csv
 import io
 from collections import defaultdict
 from functools import cache
@@ -37,6 +38,11 @@ def clips(store: Store):
         for clip in analysis.clips:
             flac = store.objects.read(analysis.bundle, clip.offset, clip.size)
             yield analysis, clip, soundfile.read(io.BytesIO(flac), dtype="float32")[0]
+
+
+def index_of(folder: Path) -> list[dict[str, str]]:
+    with (folder / "index.tsv").open(encoding="utf-8") as index:
+        return list(csv.DictReader(index, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
 def samples_of(path: Path):

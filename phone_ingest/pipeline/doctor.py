@@ -15,7 +15,8 @@ from phone_ingest.models.device import choose_device
 from phone_ingest.models.networks import load_networks, segmentation_file, voiceprint_file
 from phone_ingest.models.whisper_files import TINY
 from phone_ingest.pipeline.policy import gate_of
-from phone_ingest.records import Brief
+from phone_ingest.privacy.lists import read_list
+from phone_ingest.records import Brief, Protection
 from phone_ingest.settings import Settings
 from phone_ingest.sources.donation import Donation
 from phone_ingest.sources.operator import Operator
@@ -42,6 +43,7 @@ def examine(store_url: str, settings: Settings) -> Iterator[Finding]:
         "scratch space": _scratch,
         "agreements": partial(_agreements, store_url, settings),
         "models": partial(_models, settings),
+        "anonymizing": partial(_anonymizing, settings),
         **{f"source {name}": partial(source.check, operator) for name, source in configured_sources(settings).items()},
     }
     with ThreadPoolExecutor(len(checks)) as threads:
@@ -103,3 +105,10 @@ def _models(settings: Settings) -> str:
         [np.zeros(RATE, np.float32)], RATE
     )
     return "they run on the GPU" if device == "cuda" else "they run on the CPU; no GPU is in use"
+
+
+def _anonymizing(settings: Settings) -> str:
+    denied, allowed = (len(read_list(path)) if path else 0 for path in (settings.deny_list, settings.allow_list))
+    engine = prepare_engine(settings).briefed(Brief(protection=Protection.ANONYMIZE))
+    engine.tagger(1)([["Buongiorno"]])
+    return f"{engine.best_recognizer} and {settings.tagger}, with {denied:,} entries denied and {allowed:,} allowed"

@@ -5,11 +5,10 @@ No checksum is asked for: a recognizer gets a digit wrong, and the rest still po
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from phone_ingest.text.numbers import cardinal
+from phone_ingest.privacy.lexicon import digits_in_words
 from phone_ingest.timeline import Span
 
 LONG, AFTER_A_CUE = 6, 3  # digits
@@ -83,7 +82,7 @@ def _symbol(text: str, written: str) -> _Symbol | None:
         # Lower-case letters after a figure are its unit, and a word before one is a name, as in Covid-19.
         letters = 0 if re.fullmatch(r"[a-z]{4,}-?\d\d?|[\d.,]+[a-z]{1,4}", text) else len(re.findall("[a-z]", text))
         return _Symbol(digits, letters, is_ordinary=bool(_ORDINARY.fullmatch(text)))
-    if digits := _digits_in_words(text):
+    if digits := digits_in_words(text):
         return _Symbol(digits, is_ordinary=text in _WORDS_TOO or bool(re.search("mil[la]", text)))
     if len(text) == 1 or text in _LETTERS.split():
         return _Symbol(letters=1, is_ordinary=text in _WORDS_TOO)
@@ -94,21 +93,3 @@ def _symbol(text: str, written: str) -> _Symbol | None:
     if text in _ALPHABET.split():
         return _Symbol(cities=1)
     return _Symbol() if _JOINS.fullmatch(text) else None
-
-
-def _digits_in_words(word: str) -> int:
-    """
-    >>> [_digits_in_words(word) for word in ("zero", "ottantuno", "milleventitré", "trentaduemila", "venticello")]
-    [1, 2, 4, 5, 0]
-    """
-    small, word = _small_numbers(), word.replace("é", "e").replace("è", "e")
-    if not (thousands := re.fullmatch("(?:mille|(.+)mila)(.*)", word)):
-        return small.get(word, 0)
-    many, rest = thousands[1] or "uno", thousands[2] or "zero"
-    return small[many] + 3 if many in small and rest in small else 0
-
-
-@cache
-def _small_numbers() -> dict[str, int]:
-    spoken = {cardinal(str(number)).replace("é", "e"): len(str(number)) for number in range(1000)}
-    return spoken | {word.replace("centott", "centoott"): digits for word, digits in spoken.items()}

@@ -15,7 +15,7 @@ from phone_ingest.timeline import RATE, Floats, samples
 
 DISCARDED = 0.1
 FADE = samples(0.02)
-STRETCH = 0.1  # as far as trainers perturb speed themselves; half as much leaves voiceprints their order
+STRETCH = 1 / 8  # about as far as trainers perturb speed themselves; with less, voiceprints still show the order
 BANDS, COLOUR_DB = 8, 6
 
 

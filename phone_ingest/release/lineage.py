@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from functools import cache
 from typing import Literal, NamedTuple
 
 import duckdb
@@ -32,14 +33,20 @@ def shards_of(manifests: Iterable[Manifest]) -> set[Shard]:
     return {shard for manifest in manifests for shard in manifest.shards}
 
 
+@cache
+def _engine() -> duckdb.DuckDBPyConnection:
+    """Starting one costs more than most of our queries. Each cursor has tables of its own."""
+    return duckdb.connect(config={"autoinstall_known_extensions": False})
+
+
 class Lineage:
     """Of these shards, or of all that were ever packed."""
 
     def __init__(self, catalogue: Catalogue, shards: Iterable[Shard] | None = None) -> None:
         self._catalogue, self._urls = catalogue, None if shards is None else {shard.url for shard in shards}
-        self._database = duckdb.connect(config={"autoinstall_known_extensions": False})
+        self._database = _engine().cursor()
         self._database.register("shards", catalogue.shards.arrow(["url", "members"], self._urls))
-        self._database.sql("CREATE VIEW members AS SELECT url, unnest(members, recursive := true) FROM shards")
+        self._database.sql("CREATE TEMP VIEW members AS SELECT url, unnest(members, recursive := true) FROM shards")
 
     def placements(self) -> list[Placement]:
         query = """

@@ -8,8 +8,9 @@ from typing import Any, Generic, TypeVar
 import pyarrow as pa
 from deltalake import DeltaTable, write_deltalake
 from deltalake.exceptions import DeltaError, TableNotFoundError
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
-from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.errors import Transient, one_line
 from phone_ingest.records import (
     Analysis,
     Decision,
@@ -82,6 +83,8 @@ class Table(Generic[R]):
             if table is not None:
                 yield from pa.RecordBatchReader.from_stream(table.scan(columns))
 
+    # A reader holds no lock, so a takedown may remove the files of the version that it opened.
+    @retry(retry=retry_if_exception_type(Transient), stop=stop_after_attempt(4), reraise=True)
     def arrow(self, columns: list[str], keys: Collection[str] | None = None) -> pa.Table:
         with self._opened() as table:
             if table is None or (keys is not None and not keys):
@@ -108,8 +111,8 @@ class Table(Generic[R]):
             except TableNotFoundError:
                 table = None
             yield table
-        except DeltaError as error:
-            raise PhoneError(f"{self._uri}: {one_line(error)}") from error
+        except (DeltaError, pa.ArrowException, OSError) as error:
+            raise Transient(f"{self._uri}: {one_line(error)}") from error
 
 
 class Catalogue:

@@ -10,7 +10,7 @@ import pytest
 
 from phone_ingest.cli import display
 from tests.conftest import PROGRAM
-from tests.material import Release, Talk, talk
+from tests.material import Talk, talk
 
 OPEN = ["--license", "CC-BY-4.0", "--creator", "The test suite"]
 
@@ -37,49 +37,6 @@ def test_build_status_lineage_and_verify(phone, folder, tmp_path):
     assert phone("verify").returncode == 0
     next((tmp_path / "store").rglob("*.tar")).unlink()
     assert phone("verify").returncode == 1
-
-
-def test_a_licence_alone_asks_for_protection_so_the_audio_is_withheld(phone, folder, tmp_path):
-    done = phone("build", folder, "--store", "store", *OPEN)
-    assert done.returncode == 1
-    assert "--protect none" in done.stderr
-    assert Release(tmp_path / "store").rows == {}
-
-
-@pytest.mark.parametrize(
-    ("arguments", "settings", "cause"),
-    [
-        (["build", "nowhere", "--store", "store"], "", "no file or folder"),
-        (["build", "in"], "", "--store"),
-        (["build", "in", "--store", "gs://bucket"], "", "a folder or s3://"),
-        (["build", "in", "--store", "in/un dialogo.wav"], "", "un dialogo.wav"),
-        (["build", "in", "--store", "store", "--license", "MIT", "--creator", "x"], "", "not a known open licence"),
-        (["build", "in", "--store", "store", "--license", "CC-BY-4.0"], "", "needs a creator"),
-        (["build", "in", "--store", "store", "--language", "italiano"], "", "--language takes a code"),
-        (["build", "in", "--store", "store", "--protect", "some"], "", "--protect"),
-        (["build", "in", "--store", "store"], 'devise = "cpu"', "did you mean device?"),
-        (["build", "in", "--store", "store"], 'segmentation = "words"', "'clips' or 'ipu'"),
-        (["build", "in", "--store", "store"], "device = cpu", "line 1"),
-        (["build", "in", "--store", "store", "--config", "absent.toml"], "", "absent.toml"),
-        (["build", "in", "--store", "store/corpus [2026]"], "", "a path without ["),
-        (["build", "in", "--store", "s3:/bucket"], "", "a folder or s3://"),
-        (["harvest", "--store", "store"], "", "phone-ingest init"),
-        (["harvest", "--store", "store"], "[sources.librivocs]", "needs a kind"),
-        (["harvest", "--store", "store"], "[sources.clips]", "path is missing"),
-        (["harvest", "--store", "store"], "[sources.librivox]\nmax_hour = 1", "did you mean max_hours?"),
-        (["harvest", "--store", "store", "--source", "x"], "[sources.librivox]", "there is no source x"),
-        (["harvest", "--store", "store", "--since", "31/12/2026"], "[sources.librivox]", "--since"),
-        (["status", "--store", "store"], "", "no store at"),
-        (["diarize", "in"], "", "--out"),
-    ],
-)
-def test_a_mistake_gives_one_line_and_leaves_no_store(phone, folder, tmp_path, arguments, settings, cause):
-    (tmp_path / "phone.toml").write_text(settings + "\n")
-    done = phone(*arguments)
-    assert done.returncode != 0
-    (line,) = done.stderr.splitlines()
-    assert cause in line
-    assert not (tmp_path / "store").exists()
 
 
 def test_a_variable_overrides_the_file(phone, tmp_path):

@@ -120,8 +120,8 @@ def test_without_a_licence_nothing_is_public(build, folder, store):
 
 
 def test_withheld_audio_is_in_no_release_until_its_protection_is_lifted(build, folder, store):
-    summary = build(folder, protection=Protection.ANONYMIZE)
-    assert summary.hours_lost == {Reason.UNPROTECTED: summary.hours_in}
+    summary = build(folder, protection=Protection.RANDOMIZE)
+    assert (summary.hours_out, summary.recordings["withheld"]) == (pytest.approx(0), 2)
     assert not list(store.rglob("*.tar"))
     assert build(folder).recordings["released"] == 2
 
@@ -148,17 +148,17 @@ def test_a_copy_does_not_narrow_a_licence_but_does_bring_its_protection(build, f
     published = Release(store).rows
     build(shutil.copytree(folder, tmp_path / "backup"), license=None)
     assert Release(store).rows == published
-    build(shutil.copytree(folder, tmp_path / "moved"), protection=Protection.ANONYMIZE)
+    build(shutil.copytree(folder, tmp_path / "moved"), protection=Protection.RANDOMIZE)
     assert not list((store / "public").rglob("*.tar"))
     build(tmp_path / "moved")
     assert Release(store).rows == published
 
 
 def test_asking_again_for_protection_counts_as_the_last_word(build, folder, store, tmp_path):
-    build(folder, protection=Protection.ANONYMIZE)
+    build(folder, protection=Protection.RANDOMIZE)
     build(shutil.copytree(folder, tmp_path / "copy"))
     assert Release(store).rows
-    build(folder, protection=Protection.ANONYMIZE)
+    build(folder, protection=Protection.RANDOMIZE)
     assert not list((store / "public").rglob("*.tar"))
 
 

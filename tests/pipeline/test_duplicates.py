@@ -46,7 +46,7 @@ def test_the_copy_with_the_better_rights_is_kept_for_as_long_as_it_has_them(buil
     build(first := talk(SHARED).save(tmp_path / "first.flac"), license=None)
     build(upload)
     assert seconds_from(tmp_path / "store", first) < 6 < 30 < seconds_from(tmp_path / "store", upload)
-    build(upload, protection="both")
+    build(upload, license=None)
     assert seconds_from(tmp_path / "store", first) > 30
 
 

@@ -139,8 +139,7 @@ def test_verify_finds_clips_that_lost_their_right(store):
     grant(store, [0])
     release(store, Settings())
     grant(store, [0], Rights())
-    (problem,) = verify(store, 1)
-    assert "public/ holds clips of" in problem
+    assert "public/ holds clips of" in verify(store, 1)[0]
 
 
 def test_a_damaged_bundle_is_not_published_under_a_new_checksum(store, folder):

@@ -34,7 +34,7 @@ def recording(rights, name="a", source="here"):
 
 
 def judge(policy=None, **rights):
-    return Gate(policy or Policy(), TODAY).judge(recording(Rights(**{"creator": "A choir"} | rights))).once_protected()
+    return Gate(policy or Policy(), TODAY).judge(recording(Rights(**{"creator": "A choir"} | rights)))
 
 
 @pytest.mark.parametrize(
@@ -71,8 +71,9 @@ def test_anything_else_is_refused_with_the_reason(rights, cause):
 
 @pytest.mark.parametrize("name", [None, "CC0-1.0"])
 @pytest.mark.parametrize("protection", [Protection.ANONYMIZE, Protection.RANDOMIZE, Protection.BOTH])
-def test_what_asks_for_protection_is_withheld(name, protection):
-    assert judge(license=name, protection=protection).fault.reason is Reason.UNPROTECTED
+def test_only_all_the_protection_that_is_asked_for_will_do(name, protection):
+    ruling = judge(license=name, protection=protection)
+    assert {given for given in Protection if ruling.is_met_by(given, False)} == {protection, Protection.BOTH}
 
 
 def test_a_creator_s_name_cannot_forge_a_line_of_the_credits():

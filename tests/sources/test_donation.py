@@ -90,11 +90,12 @@ def test_it_stays_internal_until_a_steward_has_heard_and_approved_it(project, gi
     assert [len(case.standings) for case in cases(project)] == [1]
 
 
-def test_what_asks_for_protection_cannot_be_heard_or_approved_without_it(project, gift):
+def test_a_sample_cut_with_less_protection_than_is_now_asked_for_cannot_be_heard(project, gift):
+    project.harvest()
+    project.release()
     project.agree("secret-school", protection="both")
     project.harvest()
-    assert project.release("internal").rows == {}
-    with pytest.raises(PhoneError, match="no output to hear"):
+    with pytest.raises(PhoneError, match="cannot be heard as it would be released"):
         listen(project.store, cases(project)[0].id, project.folder / "sample", "A steward")
 
 

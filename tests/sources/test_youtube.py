@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import pytest
 
 from phone_ingest.records import Reason, TextKind, now
-from tests.material import everything_in
+from tests.material import Release
 from tests.project import speech
 from tests.standins.site import Answer, Site
 from tests.standins.youtube import YouTube
@@ -34,15 +34,14 @@ def test_a_channel_is_harvested_once_with_its_licence_by_date(youtube, project, 
     assert not site.asked_for("watch|media")
 
 
-def test_videos_are_withheld_until_protected_or_said_to_need_none(youtube, project):
+def test_videos_are_anonymized_unless_said_to_need_no_protection(youtube, project):
     url = youtube.add("talk", webm(0), title="=SUM(1)\n<b>Lezione</b>")
     project.harvest()
-    assert project.release().rows == {}
     project.sources["youtube"]["protect"] = "none"
     assert f'"=SUM(1) <b>Lezione</b>" by A channel <{url}>: CC-BY-4.0' in project.release().credits
     del project.sources["youtube"]["protect"]
-    project.release()
-    assert not any(path.suffix == ".tar" for path in everything_in(project.folder / "store/public"))
+    assert project.release().column("protection") == {"anonymize"}
+    assert Release(project.folder / "store", manifest="releases/000001.json").rows == {}
 
 
 def test_searches_ask_for_creative_commons_and_ids_and_dates_narrow(youtube, project, site):
@@ -178,8 +177,8 @@ def test_narrowing_an_agreement_keeps_the_protection_that_it_asked_for(youtube, 
     project.agree("school", scope=["UC-channel"], protection="both")
     project.harvest()
     project.agree("school", scope=["UC-other"], protection="both")
-    assert project.release().rows == {}
-    assert project.standings()[url].fault.reason is Reason.UNPROTECTED
+    project.harvest()
+    assert project.standings()[url].ruling.protection == "both"
 
 
 def test_media_on_another_host_is_not_fetched(youtube, project):

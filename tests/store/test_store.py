@@ -1,7 +1,8 @@
 import pytest
+from deltalake import DeltaTable
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.records import Description, Recording, Rights
+from phone_ingest.records import Description, Note, Recording, Rights
 from phone_ingest.store.store import Store
 
 
@@ -65,3 +66,17 @@ def test_somebody_s_public_folder_is_not_adopted(tmp_path):
 def test_private_is_closed_to_other_users(tmp_path):
     Store(str(tmp_path), create=True)
     assert (tmp_path / "private").stat().st_mode & 0o077 == 0
+
+
+def test_a_reader_goes_on_when_a_takedown_removes_the_files_that_it_opened(tmp_path, monkeypatch):
+    notes, scan = Store(str(tmp_path), create=True).catalogue.notes, DeltaTable.scan
+    notes.put([Note(name="a", value="old")])
+
+    def overtaken(table, *arguments):
+        monkeypatch.setattr(DeltaTable, "scan", scan)
+        notes.put([Note(name="a", value="new")])
+        notes.forget_history()
+        return scan(table, *arguments)
+
+    monkeypatch.setattr(DeltaTable, "scan", overtaken)
+    assert notes.read() == [Note(name="a", value="new")]
