@@ -73,7 +73,7 @@ def receipts(store: StoreOption = None, as_json: JsonOption = False, config: Con
 
     for receipt in Tombstones(existing_store(store, settings_from(config))).receipts:
         if as_json:
-            print(receipt.model_dump_json(exclude={"bans"}))
+            print(receipt.model_dump_json(exclude={"bans", "companions"}))
             continue
         state = "finished" if receipt.finished_at else "UNFINISHED until the next run"
         kind = f"more of {receipt.follows}" if receipt.follows else f"by {receipt.kind}"

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from typing import BinaryIO
@@ -43,8 +44,7 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
         _silence_original(store, content, tombstones.erased(content), is_stereo)
         _cut_out(store, content, tombstones.erased(content))
     catalogue.recordings.put([tombstones.without_erased_people(r) for r in recordings if r.content in cut - whole])
-    subjects = {name for recording in leaving for name in (recording.id, recording.origin)}
-    catalogue.decisions.delete([d.id for d in catalogue.decisions.read() if d.subject in subjects])
+    catalogue.decisions.delete(list(_decisions_about(store, tombstones, recordings)))
     catalogue.screenings.delete(whole)
     catalogue.analyses.delete(whole)
     catalogue.recordings.delete([recording.id for recording in leaving])
@@ -72,6 +72,19 @@ def _texts_of(store: Store, contents: Collection[str], recordings: Sequence[Reco
             texts |= {text.content for text in Analysis.model_validate_json(store.objects.read(key)).recipe.brief.texts}
     needed = {text.content for r in recordings if r.content not in contents for text in r.texts}
     return texts - needed - {work.text.content for work in store.catalogue.works.read() if work.text}
+
+
+def _decisions_about(store: Store, tombstones: Tombstones, recordings: Sequence[Recording]) -> Iterator[str]:
+    """Those on a recording that leaves, and those that name a person who does."""
+    leaving = {name for r in recordings if tombstones.against(r) for name in (r.id, r.origin)}
+    leaving -= {r.origin for r in recordings if not tombstones.against(r)}
+    sources = {recording.id: recording.source for recording in recordings}
+    for decision in store.catalogue.decisions.read():
+        is_of_person = decision.person and tombstones.banning(
+            "speaker", sources.get(decision.subject, ""), decision.person
+        )
+        if is_of_person or decision.subject in leaving:
+            yield decision.id
 
 
 def _cut_out(store: Store, content: str, erased: Sequence[Span]) -> None:
@@ -125,7 +138,7 @@ def _without(store: Store, analysis: Analysis, erased: Sequence[Span]) -> Analys
             "turns": tuple(
                 Turn(*part, t.voice) for t in analysis.turns for part in outside(erased, Span(t.start, t.end))
             ),
-            "stretches": tuple(_stretches_without(analysis.stretches, erased)),
+            "stretches": tuple(_stretches_without(analysis, erased)),
             "marks": tuple(mark for mark in analysis.marks if not overlaps(erased, at := sample_of(mark), at + 1)),
         }
     )
@@ -141,17 +154,17 @@ def _rebundled(store: Store, analysis: Analysis, clips: Sequence[Clip]) -> tuple
     return key, moved
 
 
-def _stretches_without(stretches: Sequence[Stretch], erased: Sequence[Span]) -> Iterator[Stretch]:
-    """A stretch's written words and findings may quote its neighbours. A finding that does stays, without its text."""
-    is_gone = [overlaps(erased, stretch.start, stretch.end) for stretch in stretches]
-    quoted = {finding for stretch, gone in zip(stretches, is_gone, strict=True) if gone for finding in stretch.findings}
-    for index, stretch in enumerate(stretches):
-        if not is_gone[index]:
-            findings = tuple(
-                finding._replace(text="") if finding in quoted else finding for finding in stretch.findings
-            )
-            written = "" if any(is_gone[max(0, index - 1) : index + 2]) else stretch.written
-            yield stretch._replace(findings=findings, written=written)
+def _stretches_without(analysis: Analysis, erased: Sequence[Span]) -> Iterator[Stretch]:
+    """What was written for a stretch, and found in it, may quote any other. Its own clip's text does not."""
+    gone = {stretch for stretch in analysis.stretches if overlaps(erased, stretch.start, stretch.end)}
+    quoted, starts = {finding for stretch in gone for finding in stretch.findings}, [c.start for c in analysis.clips]
+    for stretch in (stretch for stretch in analysis.stretches if stretch not in gone):
+        clip = analysis.clips[bisect_left(starts, stretch.end) - 1] if starts else None
+        is_own = clip and clip.start < stretch.end and stretch.start < clip.end
+        yield stretch._replace(
+            written=clip.passage.text if clip and is_own and clip.passage else "",
+            findings=tuple(finding._replace(text="") if finding in quoted else finding for finding in stretch.findings),
+        )
 
 
 def _keep_voiceprints(store: Store, content: str, voices: set[int]) -> None:

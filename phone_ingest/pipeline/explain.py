@@ -66,7 +66,7 @@ def _explain(store: Store, standing: Standing) -> Explanation:
         fault=standing.fault,
         protection=ruling.protection,
         allows_voiceprints=ruling.allows_voiceprints,
-        credit=ruling.credit,
+        credit=ruling.credit if ruling.pool else "",
         evidence=recording.evidence,
         decisions=tuple(standing.decisions),
         description=recording.description,

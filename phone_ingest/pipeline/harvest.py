@@ -237,6 +237,6 @@ class _Harvester:
                 supplied = {work.id for work in store.catalogue.works.read([work.id for work in self._works])}
                 store.catalogue.works.put([work for work in self._works if work.id not in supplied])
                 if state != self._committed_state:
-                    store.catalogue.notes.put([Note(name=_note_name(self._name), value=state)])
+                    store.catalogue.put_note(_note_name(self._name), state)
         self._recordings, self._works = [], []
         self._committed_at, self._committed_state = time.monotonic(), state

@@ -1,7 +1,7 @@
 """Turns the fragments of randomized recordings into samples that say nothing of where each came from."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any, TypeVar
 
@@ -15,26 +15,29 @@ from phone_ingest.timeline import RATE, samples
 
 T = TypeVar("T")
 LEAST_RECORDINGS, LEAST_AUDIO = 3, samples(120)
+LEAST_SHARE = 0.2  # of a recording, for it to count: a few fragments left from earlier releases hide nothing
 MIXED = "mixed"
 
 
 def mixed(store: Store, pieces: Iterable[Piece], group: Sequence[Standing]) -> list[Piece]:
     """Other pieces pass as they are. Fragments with too little to hide among are left to wait."""
-    # A fragment stands for its share of the recording, pauses and discards included, though not for long silences.
-    worth = {s.recording.id: min(2, s.num_samples / s.releasable_samples) for s in group}
-    done, batches = [], defaultdict(list)
+    by_id, done, batches = {standing.recording.id: standing for standing in group}, [], defaultdict(list)
     for piece in pieces:
         if (sample := piece.sample).protection.randomizes:
             is_machine_made = sample.text_origin == TextKind.MACHINE
             batches[sample.pool, sample.subset, sample.language, sample.disguised, is_machine_made].append(piece)
         else:
             done.append(piece)
-    for batch in batches.values():
-        members = [piece.members[0] for piece in batch]
-        audio = sum((member.end - member.start) * worth[member.recording] for member in members)
-        if len({member.recording for member in members}) >= LEAST_RECORDINGS and round(audio) >= LEAST_AUDIO:
-            done += _mix(store, batch)
-    return done
+    return done + [mix for batch in batches.values() if _is_enough(batch, by_id) for mix in _mix(store, batch)]
+
+
+def _is_enough(batch: Sequence[Piece], by_id: Mapping[str, Standing]) -> bool:
+    shares = defaultdict[str, float](float)
+    for member in (piece.members[0] for piece in batch):
+        shares[member.recording] += (member.end - member.start) / by_id[member.recording].releasable_samples
+    # A fragment stands for its share of the recording, pauses and discards included, though not for long silences.
+    audio = sum(share * min(by_id[id].num_samples, 2 * by_id[id].releasable_samples) for id, share in shares.items())
+    return sum(share >= LEAST_SHARE for share in shares.values()) >= LEAST_RECORDINGS and round(audio) >= LEAST_AUDIO
 
 
 def _mix(store: Store, batch: Sequence[Piece]) -> Iterator[Piece]:

@@ -20,7 +20,7 @@ def record_policy(store: Store, settings: Settings) -> None:
     if updated != stored:
         with store.objects.lock():
             updated, mistakes = _updated(_stored(store), settings)
-            store.catalogue.notes.put([Note(name=_NOTE, value=updated.model_dump_json())])
+            store.catalogue.put_note(_NOTE, updated.model_dump_json())
     _record_lists(store, settings, mistakes)
     if mistakes:
         raise mistakes[0]
@@ -39,9 +39,7 @@ def _record_lists(store: Store, settings: Settings, mistakes: list[PhoneError]) 
             mistakes.append(mistake)
     if read and not read.items() <= dict(lists_of(store)).items():
         with store.objects.lock():
-            store.catalogue.notes.put(
-                [Note(name=_LISTS, value=lists_of(store).model_copy(update=read).model_dump_json())]
-            )
+            store.catalogue.put_note(_LISTS, lists_of(store).model_copy(update=read).model_dump_json())
 
 
 def gate_of(store: Store | None, settings: Settings | None = None) -> Gate:

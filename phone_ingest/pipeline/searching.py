@@ -25,7 +25,7 @@ def search(
     written = _written(searched, heard, transcripts)
 
     stretches = {}
-    found = zip(findings(heard, tagger), findings(written, tagger), strict=True)
+    found = zip(findings(heard, tagger, written), findings(written, tagger), strict=True)
     for unit, said, typed, (in_said, in_typed) in zip(searched, heard, written, found, strict=True):
         doubts = set() if is_made_out(said, unit.span) else {Finding(Personal.UNHEARD, "")}
         everything = tuple(sorted(in_said | in_typed | doubts))

@@ -1,7 +1,7 @@
 """Where each recording stands today: the gate's word, its analysis, and its copies, taken together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -46,6 +46,8 @@ class Standing:
     screening: Screening | None = None
     """Under today's lists."""
     erased: Sequence[Span] = ()
+    companions: Collection[Span] = ()
+    """Its fragments that left with a sample which held erased audio."""
     refused: frozenset[Span] = frozenset()
     """Those of its echoes that are of a refused recording."""
 
@@ -77,13 +79,16 @@ class Standing:
             return None
         if self.echoes:
             return Fault(reason=Reason.DUPLICATE, detail="all its speech is in other recordings")
+        if self.companions:
+            return Fault(reason=Reason.RANDOMIZED, detail="its fragments left with samples that held erased audio")
         return Fault(reason=Reason.PERSONAL, detail="each of its clips may hold personal data")
 
     @cached_property
     def withheld(self) -> dict[Span, Reason]:
         """Clips of its analysis that are not to be released."""
         personal = dict.fromkeys(self.screening.clips if self.screening else (), Reason.PERSONAL)
-        return {clip: Reason.DUPLICATE for clip in self.echoes if not overlaps(self.erased, *clip)} | personal
+        others = dict.fromkeys(self.companions, Reason.RANDOMIZED) | dict.fromkeys(self.echoes, Reason.DUPLICATE)
+        return {clip: reason for clip, reason in others.items() if not overlaps(self.erased, *clip)} | personal
 
     @property
     def barred(self) -> list[Span]:
@@ -162,7 +167,9 @@ def standings(store: Store) -> list[Standing]:
         if fault := tombstones.fault(standing.recording):
             standing = replace(standing, ruling=standing.ruling.out(fault.reason, fault.detail))
         screening = screenings.get(basis(standing.outcome, lists)) if standing.outcome else None
-        found.append(replace(standing, screening=screening, erased=tombstones.erased(standing.recording.content)))
+        erased = tombstones.erased(standing.recording.content)
+        companions = tombstones.companions.get(standing.outcome.id, ()) if standing.outcome else ()
+        found.append(replace(standing, screening=screening, erased=erased, companions=companions))
     return sorted(_with_echoes(found, store.catalogue.echoes.read()), key=lambda standing: _arrival(standing.recording))
 
 

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from phone_ingest.audio.decode import decode
-from phone_ingest.audio.fingerprint import Marks, Shared, find_shared, marks_of_whole
+from phone_ingest.audio.fingerprint import Marks, Shared, find_shared, marks_of_whole, sample_of
 from phone_ingest.errors import PhoneError, Unusable
-from phone_ingest.pipeline.echoes import stored_marks
+from phone_ingest.pipeline.echoes import NEAR, stored_marks
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.targets import Finder, Request, Target
 from phone_ingest.pipeline.tombstones import Tombstones, ban
-from phone_ingest.records import Analysis, Cut, Receipt, Recording, Takedown
+from phone_ingest.records import Analysis, Area, Companion, Cut, Receipt, Recording, Screened, Takedown
+from phone_ingest.release.lineage import Lineage, shards_of
+from phone_ingest.release.shelf import Shelf
 from phone_ingest.store import layout
 from phone_ingest.store.objects import Missing
 from phone_ingest.store.store import Store
@@ -52,12 +54,20 @@ class Plan:
             self.bans.add(ban(self.store, "content", cut.content))
             self.bans.update(ban(self.store, "audio", audio) for audio in [analysis and analysis.audio] if audio)
 
-    def record(self, recordings: Iterable[Recording], **receipt: str) -> Receipt:
+    def record(self, **receipt: object) -> Receipt:
         whole = {content for content, cut in self.cuts.items() if cut.spans is None}
-        self.bans.update(ban(self.store, "origin", r.origin) for r in recordings if r.content in whole)
-        marks = [self.marks[content].tolist() for content in self.cuts]
+        recordings = self.store.catalogue.recordings.read()
+        origins = {r.origin for r in recordings if r.content in whole}
+        origins |= {target.standing.recording.origin for target in self.targets if target.spans is None}
+        origins -= {r.origin for r in recordings if r.content and r.content not in whole}  # other audio, saved over it
+        personal = {s.content: s.stretches for s in self.store.catalogue.screenings.read(self.cuts.keys() - whole)}
         takedown = Takedown.model_validate(
-            receipt | {"bans": sorted(self.bans), "cuts": [*self.cuts.values()], "marks": marks}
+            {
+                **receipt,
+                "bans": sorted(self.bans | {ban(self.store, "origin", origin) for origin in origins}),
+                "cuts": [cut.model_copy(update={"personal": personal.get(c, ())}) for c, cut in self.cuts.items()],
+                "marks": [self.marks[content].tolist() for content in self.cuts],
+            }
         )
         self.store.catalogue.takedowns.put([takedown])
         return takedown
@@ -72,8 +82,6 @@ def plan(store: Store, request: Request) -> Plan:
     for target in found.targets:
         if content := target.standing.recording.content:
             named[content].append(target)
-        if target.spans is None:
-            found.bans.add(ban(store, "origin", target.standing.recording.origin))
     for content, analysis in _analyses(store, named):
         for target in named[content]:
             spans, length = target.spans and tuple(target.spans), target.standing.num_samples
@@ -99,8 +107,19 @@ def record_takedown(store: Store, request: Request, by: str, reason: str) -> Rec
     with store.objects.lock():
         if not (found := plan(store, request)).targets:
             return None
-        recordings = [standing.recording for standing in (*found.copies, *(t.standing for t in found.targets))]
-        return found.record(recordings, by=by, reason=reason, kind=request.kind)
+        return found.record(by=by, reason=reason, kind=request.kind, companions=list(_companions(store, found.cuts)))
+
+
+def _companions(store: Store, cuts: Mapping[str, Cut]) -> Iterator[Companion]:
+    by_id = {standing.recording.id: standing for standing in standings(store)}
+    erased = {id: _spans(cut) for id, s in by_id.items() if (cut := cuts.get(s.recording.content or ""))}
+    lineage = Lineage(store.catalogue, shards_of(m for area in Area for m in Shelf(store.objects, area).retained()))
+    fragments = {(id, span) for _, id, span in lineage.spans("key", set().union(*lineage.holding((), erased).values()))}
+    fragments = {(id, span) for id, span in fragments if not overlaps(erased.get(id, ()), *span)}
+    contents = {by_id[id].recording.content or "": id for id, _ in fragments if id in by_id}
+    for analysis in store.catalogue.analyses.stream_as(Screened, list(contents)):
+        clips = (Span(clip.start, clip.end) for clip in analysis.clips)
+        yield from (Companion(analysis.id, *clip) for clip in clips if (contents[analysis.content], clip) in fragments)
 
 
 def catch_up(store: Store) -> None:
@@ -116,7 +135,7 @@ def catch_up(store: Store) -> None:
         found, lengths = Plan(store), {r.content or "": r.expected_samples for r in recordings}
         for content, analysis in _analyses(store, lengths):
             found.add(Cut(content=content, num_samples=lengths[content]), analysis)
-        _follow(receipt, found, recordings)
+        _follow(receipt, found)
 
 
 def catch_returning_audio(store: Store, analyses: Sequence[Analysis]) -> None:
@@ -139,13 +158,11 @@ def catch_returning_audio(store: Store, analyses: Sequence[Analysis]) -> None:
                 spans = None if is_banned else returning[content]
                 found.add(Cut(content=content, num_samples=lengths[content], spans=spans), analysis)
         if found.cuts:
-            _follow(takedown, found, store.catalogue.recordings.read())
+            _follow(takedown, found)
 
 
-def _follow(receipt: Receipt, found: Plan, recordings: Iterable[Recording]) -> None:
-    found.record(
-        recordings, by=receipt.by, reason=receipt.reason, kind=receipt.kind, follows=receipt.follows or receipt.id
-    )
+def _follow(receipt: Receipt, found: Plan) -> None:
+    found.record(by=receipt.by, reason=receipt.reason, kind=receipt.kind, follows=receipt.follows or receipt.id)
 
 
 def _in_copies(
@@ -163,15 +180,22 @@ def _in_copies(
         original, other, _, shift = alignment[0]
         if other not in lengths:
             continue
-        matched = merged(shared.span for shared in alignment)
         common = Span(max(0, -shift), min(cuts[original].num_samples, lengths[other] - shift))
-        # Marks are sparse. Where most of what two recordings could share is matched, all of it is shared.
-        if 3 * sum(span.length for span in matched) > common.length:
-            matched = [common]
+        matched = _widened(merged(shared.span for shared in alignment), marks[original], common)
         for span in _spans(cuts[original]):
             if parts := outside(outside(matched, span), span):
                 found[other] += [Span(max(0, start + shift), end + shift) for start, end in parts]
     return found
+
+
+def _widened(matched: Sequence[Span], marks: Marks, common: Span) -> Sequence[Span]:
+    """Marks are sparse. What lies between close matches is shared too, and so is an end that has no marks."""
+    start, end, times = matched[0].start, matched[-1].end, [sample_of(mark) for mark in marks.tolist()]
+    if 3 * sum(span.length for span in matched) < end - start:
+        return matched
+    differs_before = any(common.start <= at < start - NEAR for at in times)
+    differs_after = any(end + NEAR < at < common.end for at in times)
+    return [Span(start if differs_before else common.start, end if differs_after else common.end)]
 
 
 def _spans(cut: Cut) -> Sequence[Span]:

@@ -20,6 +20,9 @@ class Tombstones:
         self._cuts = defaultdict[str | None, list[Cut]](list)
         for cut in (cut for receipt in self.receipts for cut in receipt.cuts):
             self._cuts[cut.content].append(cut)
+        self.companions = defaultdict[str, set[Span]](set)
+        for analysis, start, end in (companion for receipt in self.receipts for companion in receipt.companions):
+            self.companions[analysis].add(Span(start, end))
 
     def banning(self, kind: str, *name: str) -> Receipt | None:
         return self._bans.get(ban(self._store, kind, *name)) if self._store and self._bans else None
@@ -41,6 +44,9 @@ class Tombstones:
     def erased(self, content: str | None) -> list[Span]:
         """Of an original that stays in part."""
         return merged(span for cut in self._cuts.get(content, ()) for span in cut.spans or ())
+
+    def personal(self, content: str) -> list[Span]:
+        return [span for cut in self._cuts.get(content, ()) for span in cut.personal]
 
     def without_erased_people(self, recording: Recording) -> Recording:
         """A sheet may go on naming someone whose speech has been cut out of the recording."""

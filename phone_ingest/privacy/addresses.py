@@ -11,6 +11,7 @@ from phone_ingest.timeline import Span
 MAIL_REACH = 4  # words on each side of the sign, since what precedes it is mostly a name
 _STREET = (
     r"via|viale|vicolo|piazza|piazzale|piazzetta|corso|largo|strada|contrada|borgo|località|lungomare|calle|salita"
+    r"|frazione|lungotevere|lungarno|traversa|v\.le|p\.z?za|c\.so"
 )
 _LINK = r"(?:d[aei]|de[il]|d[ae]ll[aeo]|degli|san|santa) |d[ae]ll'|sant'"
 _NUMBER = (
@@ -20,7 +21,7 @@ _NOT_A_NAME = r"di|del tutto|d'\w+|\w+(?:ale|iva|oria|osa|are|ata|ica|etta)|che|
 # Known by its capital, by its number, or by how it is introduced.
 _ADDRESS = re.compile(
     rf"\b(?i:{_STREET}) (?:{_LINK})?[A-ZÀ-Ù\d]\S*(?: [A-ZÀ-Ù]\S*)*(?: {_NUMBER})?"
-    rf"|(?i:\b(?:in|di|a|è) (?:{_STREET}) (?!(?:a|al|alle|per|con|in|da|dopo|e) )(?:\S+ ){{1,3}}{_NUMBER})"
+    rf"|(?i:\b(?:in|di|a|è|indirizzo) (?:{_STREET}) (?!(?:a|al|alle|per|con|in|da|dopo|e) )(?:\S+ ){{1,3}}{_NUMBER})"
     rf"|(?i:\bin (?:via|viale|vicolo) (?!(?:{_NOT_A_NAME})\b)(?:{_LINK})?\S+)"
 )
 _MAIL = re.compile(

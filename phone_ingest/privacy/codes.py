@@ -18,10 +18,15 @@ CUE_REACH = 8  # words
 _LETTERS = "bi ci di effe gi acca gei cappa kappa elle emme enne pi cu qu erre esse ti vu vi ics ix ipsilon zeta"
 _WORDS_TOO = set("a e i o è ci di ti vi esse uno un sei".split())  # noqa: SIM905
 _ALPHABET = """
-    ancona bari bologna como domodossola empoli firenze genova hotel imola jolly kursaal livorno milano napoli otranto
-    padova palermo quarto quadro roma savona salerno torino udine venezia verona washington xilofono york yacht zara
+    ancona bari bologna cagliari catania como domodossola empoli firenze genova hotel imola italia jolly kursaal lecce
+    livorno milano napoli otranto padova palermo perugia pisa quarto quadro ravenna rimini roma salerno savona siena
+    taranto torino trieste udine venezia verona vicenza washington xilofono york yacht zara
 """
-_JOINS = re.compile(r"trattino|barra|punto|spazio|doppi[oa]|triplo|come|più|poi|<?e+h?m+>?|\W*")
+_JOINS = re.compile(
+    r"trattino|barra|punto|spazio|doppi[oa]|triplo|come|più|poi|<?(?:e+h?m+|e+h+|m+h+m*|a+h+)>?|\W*"
+    r"|s[ìi]|no|ok(?:ay)?|esatto|giusto|certo|bene|perfetto|allora|aspett[ai]|scus[ai]|anzi|cioè"  # while dictating
+)
+_DIGIT = "zero|uno|due|tr[eé]|quattro|cinque|sei|sette|otto|nove"
 _CUE = re.compile(
     r"numero|telefon\w*|cellulare|cell|prefisso|whatsapp|(?:ri)?chiama(?:mi|temi|rmi|re)|fax|codice|conto|carta|tessera"
     r"|passaporto|patente|documento|targa(?:t[ao])?|matricola|pin|cap|iva|cvv|password"
@@ -84,6 +89,8 @@ def _symbol(text: str, written: str) -> _Symbol | None:
         return _Symbol(digits, letters, is_ordinary=bool(_ORDINARY.fullmatch(text)))
     if digits := digits_in_words(text):
         return _Symbol(digits, is_ordinary=text in _WORDS_TOO or bool(re.search("mil[la]", text)))
+    if re.fullmatch(rf"(?:(?:{_DIGIT})-?){{2,}}", text):
+        return _Symbol(len(re.findall(_DIGIT, text)))
     if len(text) == 1 or text in _LETTERS.split():
         return _Symbol(letters=1, is_ordinary=text in _WORDS_TOO)
     if re.fullmatch(r"(?:[A-Z][.-]){2,}[A-Z]?\W*", written):

@@ -5,7 +5,7 @@ from collections import Counter
 from functools import cache, lru_cache
 from importlib import import_module
 
-from phone_ingest.text.normalize import normalize
+from phone_ingest.text.normalize import normalize, sound_of
 from phone_ingest.text.numbers import cardinal
 
 EVERYDAY = 5_000  # uses in the spelling list's corpus, from which a name is more likely a word
@@ -59,6 +59,18 @@ def is_ordinary(word: str) -> bool:
     # Speech and older books drop a final vowel, and verbs take pronouns on.
     stems = spelt, _CLITICS.sub("", spelt)
     return not spelt.isalpha() or any(stem + vowel in counts for stem in stems for vowel in _lost_vowels(stem))
+
+
+def is_rare_word(word: str) -> bool:
+    """In a larger list of forms, which has no frequencies to tell a name from a word by."""
+    from simplemma import is_known
+
+    return is_known(word, "it") and not (is_given_name(word) or is_surname(word))
+
+
+@cache
+def ordinary_sounds() -> frozenset[str]:
+    return frozenset(sound_of(word) for word in _counts() if not (is_given_name(word) or is_surname(word)))
 
 
 def _lost_vowels(stem: str) -> tuple[str, ...]:

@@ -68,18 +68,21 @@ def _is_name(token: _Token) -> bool:
     text, (person, place_or_body) = token.text, token.tag
     if not text[0].isalpha():
         return False
-    if _TITLE.fullmatch(token.before) and (token.is_capital or not lexicon.is_ordinary(text)):
+    if _TITLE.fullmatch(token.before) and (token.is_capital or lexicon.is_surname(text) or not lexicon.is_ordinary(text)):
         return True
     if _RELATION.fullmatch(token.before) and (token.is_capital or lexicon.is_italian_name(text)):
         return True
     if not token.is_capital:
         return lexicon.is_italian_name(text) and not lexicon.is_ordinary(text) and not lexicon.is_place(text)
-    if lexicon.is_place(text) and (_PLACE_CUE.fullmatch(token.before) or person < SURE):
+    is_place = lexicon.is_place(text) and (token.before == "in" or not lexicon.is_given_name(text))
+    if is_place and (_PLACE_CUE.fullmatch(token.before) or person < SURE):
         return False
     if lexicon.is_institution(text):
         return False
     if not token.is_proper:
-        return lexicon.is_italian_name(text) or (person >= SURE and lexicon.is_given_name(text))
+        # The tagger takes many a surname for a firm.
+        is_surname = lexicon.is_surname(text) and person + place_or_body >= LIKELY
+        return is_surname or lexicon.is_italian_name(text) or (person >= SURE and lexicon.is_given_name(text))
     if person >= POSSIBLE or lexicon.is_italian_name(text):
         return True
     if lexicon.is_ordinary(text):
@@ -94,7 +97,7 @@ def _tokens(words: Sequence[str], tagger: Tagging) -> Iterator[_Token]:
         before, is_initial = "", True
         for (word, _), text, tag in zip(sentence, cased, tags, strict=True):
             yield _Token(text, word, before, is_initial, tag)
-            if not (text == "." and _TITLE.fullmatch(before)):
+            if not (text in (".", "fa", "è") and _TITLE.fullmatch(before)):  # "sig. Rossi", "di cognome fa Rossi"
                 before, is_initial = text.lower(), text in _OPENS
 
 

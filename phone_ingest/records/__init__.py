@@ -39,7 +39,7 @@ from phone_ingest.records.harvest import (
     Work,
 )
 from phone_ingest.records.lineage import Member, ShardLineage
-from phone_ingest.records.stewardship import Act, Cut, Decision, Note, Receipt, Takedown
+from phone_ingest.records.stewardship import Act, Companion, Cut, Decision, Note, Receipt, Takedown
 
 __all__ = [
     "BUILT",
@@ -49,6 +49,7 @@ __all__ = [
     "Author",
     "Brief",
     "Clip",
+    "Companion",
     "Cut",
     "Decision",
     "Description",

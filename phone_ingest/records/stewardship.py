@@ -3,6 +3,7 @@
 import uuid
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 from pydantic import Field
 
@@ -44,10 +45,20 @@ class Cut(Record):
     """None for all of it."""
     people: tuple[str, ...] = ()
     """The bans of the people whose speech these spans are."""
+    personal: tuple[Span, ...] = ()
+    """What anonymizing left out of the rest. The transcript that may have shown it is erased, so it stays out."""
 
     @property
     def erased_samples(self) -> int:
         return sum(min(end, self.num_samples) - start for start, end in self.spans) if self.spans else self.num_samples
+
+
+class Companion(NamedTuple):
+    """A fragment that shared a sample with an erased one. Mixed again, it would show which fragments those were."""
+
+    analysis: str
+    start: int
+    end: int
 
 
 class Receipt(Record):
@@ -64,6 +75,7 @@ class Receipt(Record):
     bans: tuple[str, ...] = ()
     """Keyed hashes of the names that are not harvested again."""
     cuts: tuple[Cut, ...] = ()
+    companions: tuple[Companion, ...] = ()
     finished_at: datetime | None = None
 
 

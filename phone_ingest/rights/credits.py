@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from phone_ingest.records import Rights
+from phone_ingest.records import Protection, Rights
 from phone_ingest.rights.licences import Licence
 
 NOTICE = """\
@@ -11,13 +11,17 @@ Credits
 This release is made from the recordings below, each under the licence named, and comes without
 warranty. The recordings were changed: reduced to one channel, resampled to 16 kHz and cut into
 clips. As each sample's metadata says, personal data may have been cut out, voices disguised, and
-fragments of several recordings joined. Their creators do not endorse this use.
+fragments of several recordings altered and joined. Their creators do not endorse this use.
 """
 
 
-def credit_line(rights: Rights, licence: Licence | None, commercial_contact: str | None = None) -> str:
+def credit_line(
+    rights: Rights, licence: Licence | None, protection: Protection, commercial_contact: str | None = None
+) -> str:
     """Title, creator, source and licence: all that any version of CC BY asks for."""
-    work = [f'"{rights.title}" by' if rights.title else "", rights.creator or "Unknown creator"]
+    # A title may name the very person who is anonymized, so it goes wherever the licence lets it.
+    has_title = rights.title and (not protection.anonymizes or (licence and licence.needs_title))
+    work = [f'"{rights.title}" by' if has_title else "", rights.creator or "Unknown creator"]
     source = f" <{rights.link}>" if rights.link else ""
     terms = f"{licence.id} <{licence.url}>" if licence else "not for distribution"
     commercial = f"; for commercial use, ask {commercial_contact}" if commercial_contact else ""

@@ -31,7 +31,8 @@ class Ruling:
     license: str | None = None
     reason: Reason = Reason.LICENCE
     """Where there is no pool."""
-    credit: str = ""
+    credited: Rights = field(default_factory=Rights)
+    commercial_contact: str | None = None
     question: str | None = None
     """What a steward must settle before it can be public."""
     terms: str = ""
@@ -43,6 +44,10 @@ class Ruling:
     @property
     def fault(self) -> Fault | None:
         return None if self.pool else Fault(reason=self.reason, detail=self.why)
+
+    @property
+    def credit(self) -> str:
+        return credit_line(self.credited, find_licence(self.license or ""), self.protection, self.commercial_contact)
 
     @property
     def is_refusal(self) -> bool:
@@ -90,7 +95,7 @@ class Gate:
         if rights.objection:
             return Ruling(None, rights.objection)
         if rights.license is None:
-            return Ruling(Pool.INTERNAL, "it has no licence", credit=credit_line(rights, None))
+            return Ruling(Pool.INTERNAL, "it has no licence", credited=rights)
         licence = find_licence(rights.license)
         if licence is None:
             return Ruling(None, f"{rights.license!r} is not a known open licence; use an SPDX id such as CC-BY-4.0")
@@ -100,7 +105,7 @@ class Gate:
             return Ruling(None, f"{licence.id} forbids commercial use, and the setting non_commercial is off")
         if not (rights.creator or "").strip():
             return Ruling(None, f"{licence.id} needs a creator to credit")
-        ruling = Ruling(licence.pool, f"it is under {licence.id}", licence.id, credit=credit_line(rights, licence))
+        ruling = Ruling(licence.pool, f"it is under {licence.id}", licence.id, credited=rights)
         return self._within_eu_term(rights, ruling)
 
     def _within_eu_term(self, rights: Rights, ruling: Ruling) -> Ruling:
@@ -152,7 +157,7 @@ class Gate:
         ruling = Ruling(
             Pool.INTERNAL,
             f"the agreement {name} does not allow distribution",
-            credit=credit_line(owned, None),
+            credited=owned,
             protection=agreement.protection,
             disguise=agreement.disguise,
             allows_voiceprints=agreement.voiceprints,
@@ -161,12 +166,11 @@ class Gate:
             return ruling
         if licence.pool in _NON_COMMERCIAL and not self.policy.non_commercial:
             return replace(ruling, why=f"the agreement {name} allows only {licence.id}, and non_commercial is off")
-        credit = credit_line(owned, licence, agreement.contact if licence.pool in _NON_COMMERCIAL else None)
         ruling = replace(
             ruling,
             pool=licence.pool,
             license=licence.id,
-            credit=credit,
+            commercial_contact=agreement.contact if licence.pool in _NON_COMMERCIAL else None,
             why=f"the agreement {name} allows {licence.id}",
         )
         if rights.agreement:

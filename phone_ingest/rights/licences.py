@@ -16,6 +16,10 @@ class Licence:
     pool: Pool | None
     """None where it forbids sharing a cut version."""
 
+    @property
+    def needs_title(self) -> bool:
+        return self.id.startswith("CC-BY") and not self.id.endswith("4.0")
+
 
 _POOLS = {
     "BY": Pool.OPEN,

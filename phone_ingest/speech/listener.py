@@ -14,7 +14,7 @@ from phone_ingest.speech import alignment
 from phone_ingest.speech.cutting import FOR_TRAINING, LONGEST, PADDING, SECOND, UNSURE, Unit, clips_of
 from phone_ingest.speech.hearing import Batch, Spoken, Transcripts, batches
 from phone_ingest.speech.language import foreign_clips
-from phone_ingest.speech.machine_text import is_believable
+from phone_ingest.speech.machine_text import is_believable, is_invented
 from phone_ingest.speech.notices import notices
 from phone_ingest.speech.pauses import FRAME
 from phone_ingest.text.matching import Script
@@ -113,7 +113,8 @@ class Listener:
 def is_made_out(words: Sequence[str], span: Span) -> bool:
     """Whether these can be all the words in it. Each counts once, since Whisper may also get stuck on one."""
     seconds = (span.length - 2 * PADDING * FRAME) / RATE
-    return sum(len(sound_of(word)) for word in set(words)) > LEAST_LETTERS_A_SECOND * max(0, seconds)
+    letters = sum(len(sound_of(word)) for word in set(words))
+    return letters > LEAST_LETTERS_A_SECOND * max(0, seconds) and not is_invented(" ".join(words))
 
 
 def _together(first: list[str], second: list[str]) -> list[str]:

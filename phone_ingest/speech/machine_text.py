@@ -26,5 +26,9 @@ def is_believable(words: Sequence[Spoken], span: Span) -> bool:
     return (
         fmean(p for word in words for p in word.log_probabilities) >= LEAST_SCORE
         and slowest <= len(text) / (span.length / RATE) <= fastest
-        and not (_INVENTED.search(text) or _LOOP.search(text) or re.search(r"[\[(♪*]", written))
+        and not (is_invented(written) or _LOOP.search(text))
     )
+
+
+def is_invented(written: str) -> bool:
+    return bool(_INVENTED.search(normalize(written)) or re.search(r"[\[(♪*]", written))

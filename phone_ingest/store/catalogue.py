@@ -24,6 +24,7 @@ from phone_ingest.records import (
     Work,
 )
 from phone_ingest.store.arrow import schema_of, to_table
+from phone_ingest.store.layout import CATALOGUE
 from phone_ingest.store.objects import Objects
 
 R = TypeVar("R", bound=Record)
@@ -31,7 +32,7 @@ View = TypeVar("View", bound=Record)
 
 AT_ONCE = 500
 # The log outlives the rows, and its column statistics would quote their names and paths.
-_NO_STATISTICS = {"delta.dataSkippingNumIndexedCols": "0"}
+_CONFIGURATION = {"delta.dataSkippingNumIndexedCols": "0", "delta.logRetentionDuration": "interval 2 days"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Table(Generic[R]):
         rows = to_table(self.kind, {getattr(record, self.key): record for record in records}.values())
         with self._opened() as table:
             if table is None:
-                write_deltalake(self._uri, rows, storage_options=self._options, configuration=_NO_STATISTICS)
+                write_deltalake(self._uri, rows, storage_options=self._options, configuration=_CONFIGURATION)
             else:
                 merge = table.merge(rows, f"old.{self.key} = new.{self.key}", "new", "old")
                 merge.when_matched_update_all().when_not_matched_insert_all().execute()
@@ -63,6 +64,19 @@ class Table(Generic[R]):
         with self._opened() as table:
             if table is not None:
                 table.vacuum(0, dry_run=False, enforce_retention_duration=False, full=True)
+
+    def compact(self) -> None:
+        """Merge small files, and drop those that no reader of the last day can need."""
+        with self._opened() as table:
+            if table is not None:
+                table.optimize.compact()
+                table.create_checkpoint()
+                table.cleanup_metadata()
+                table.vacuum(24, dry_run=False, enforce_retention_duration=False, full=True)
+
+    def version(self) -> int | None:
+        with self._opened() as table:
+            return None if table is None else table.version()
 
     def read(self, keys: Collection[str] | None = None) -> list[R]:
         return self.read_as(self.kind, keys)
@@ -97,7 +111,7 @@ class Table(Generic[R]):
 
     @property
     def _uri(self) -> str:
-        return f"{self.objects.url}/private/catalogue/{self.name}"
+        return f"{self.objects.url}/{CATALOGUE}/{self.name}"
 
     @property
     def _options(self) -> dict[str, str]:
@@ -135,7 +149,10 @@ class Catalogue:
     def forget_history(self) -> None:
         for table in self.tables:
             table.forget_history()
-        self._objects.forget_versions("private/catalogue/")
+        self._objects.forget_versions(f"{CATALOGUE}/")
 
     def note(self, name: str) -> str | None:
         return next((note.value for note in self.notes.read([name])), None)
+
+    def put_note(self, name: str, value: str) -> None:
+        self.notes.put([Note(name=name, value=value)])

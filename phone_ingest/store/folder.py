@@ -5,6 +5,7 @@ import logging
 import os
 import re
 import shutil
+import stat
 import time
 import uuid
 from collections.abc import Iterable, Iterator
@@ -13,14 +14,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.store.objects import ConfirmLock, Missing
+from phone_ingest.store.objects import ConfirmLock, Entry, Missing, Objects
 
 ABANDONED_AFTER_S = 3600
 
 log = logging.getLogger(__name__)
 
 
-class FolderObjects:
+class FolderObjects(Objects):
     def __init__(self, folder: str) -> None:
         self._root = Path(folder).resolve()
         self._private = self._root / "private"
@@ -54,8 +55,15 @@ class FolderObjects:
             return True
         return False
 
-    def keys(self, folder: str) -> Iterator[str]:
-        return (path.relative_to(self._root).as_posix() for path in (self._root / folder).rglob("*") if path.is_file())
+    def copy(self, key: str, to: str) -> None:
+        with self.open(key) as file:
+            self.write(to, file)
+
+    def entries(self, folder: str) -> Iterator[Entry]:
+        for path in (self._root / folder).rglob("*"):
+            with suppress(FileNotFoundError):
+                if stat.S_ISREG((found := path.stat()).st_mode):
+                    yield Entry(path.relative_to(self._root).as_posix(), found.st_size, found.st_mtime)
 
     def delete(self, keys: Iterable[str]) -> None:
         for key in keys:

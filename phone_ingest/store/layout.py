@@ -2,14 +2,17 @@
 
 MARKER = "private/store.json"
 SECRET = "private/secret.key"
+RESTORING = "private/restoring.json"  # the marker, until a restore is complete
+CATALOGUE, DRAFTS = "private/catalogue", "private/drafts"
+ORIGINALS, RESULTS, VOICEPRINTS = "private/originals", "private/results", "private/voiceprints"
 
 
 def original(content: str) -> str:
-    return f"private/originals/{content}"
+    return f"{ORIGINALS}/{content}"
 
 
 def results(content: str) -> str:
-    return f"private/results/{content}/"
+    return f"{RESULTS}/{content}/"
 
 
 def is_result(key: str) -> bool:
@@ -29,4 +32,4 @@ def heard(content: str, language: str) -> str:
 
 
 def voiceprints(content: str) -> str:
-    return f"private/voiceprints/{content}.npz"
+    return f"{VOICEPRINTS}/{content}.npz"

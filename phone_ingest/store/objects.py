@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from io import BufferedIOBase
-from typing import BinaryIO, Protocol, cast
+from typing import BinaryIO, NamedTuple, Protocol, cast
 
 from phone_ingest.errors import PhoneError
 
@@ -18,6 +18,13 @@ class Missing(PhoneError):
 
     def __str__(self) -> str:
         return f"{self.args[0]} is missing"
+
+
+class Entry(NamedTuple):
+    key: str
+    size: int
+    modified: float
+    """Seconds since 1970."""
 
 
 class Objects(Protocol):
@@ -39,7 +46,13 @@ class Objects(Protocol):
     def create(self, key: str, data: bytes) -> bool:
         """Write only if there is no such object. Of several racing callers, one gets True."""
 
-    def keys(self, folder: str) -> Iterator[str]: ...
+    def copy(self, key: str, to: str) -> None:
+        """Where the store is remote, the bytes stay there."""
+
+    def entries(self, folder: str) -> Iterator[Entry]: ...
+
+    def keys(self, folder: str) -> Iterator[str]:
+        return (entry.key for entry in self.entries(folder))
 
     def delete(self, keys: Iterable[str]) -> None: ...
 

@@ -14,14 +14,14 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from phone_ingest.errors import PhoneError, one_line
 from phone_ingest.store.lease import Lease
-from phone_ingest.store.objects import ConfirmLock, Missing
+from phone_ingest.store.objects import ConfirmLock, Entry, Missing, Objects
 
 LOCK_KEY = "private/lock"
 _ABSENT = {"404", "NoSuchKey"}
 _LOST_THE_RACE = {"PreconditionFailed", "ConditionalRequestConflict", *_ABSENT}
 
 
-class S3Objects:
+class S3Objects(Objects):
     def __init__(self, url: str) -> None:
         self.url = url.rstrip("/")
         self._bucket, _, self._prefix = f"{self.url}/".removeprefix("s3://").partition("/")
@@ -81,12 +81,17 @@ class S3Objects:
         server_time = parsedate_to_datetime(head["ResponseMetadata"]["HTTPHeaders"]["date"])
         return head["ETag"], (server_time - head["LastModified"]).total_seconds()
 
-    def keys(self, folder: str) -> Iterator[str]:
+    def copy(self, key: str, to: str) -> None:
+        with self._errors(key):
+            self._client.copy_object(CopySource={"Bucket": self._bucket, "Key": self._prefix + key}, **self._at(to))
+
+    def entries(self, folder: str) -> Iterator[Entry]:
         pages = self._client.get_paginator("list_objects_v2")
         with self._errors():
             for page in pages.paginate(Bucket=self._bucket, Prefix=f"{self._prefix}{folder}/"):
-                found = (entry["Key"].removeprefix(self._prefix) for entry in page.get("Contents", []))
-                yield from (key for key in found if not key.endswith("/"))
+                for found in page.get("Contents", []):
+                    if not (key := found["Key"].removeprefix(self._prefix)).endswith("/"):
+                        yield Entry(key, found["Size"], found["LastModified"].timestamp())
 
     def delete(self, keys: Iterable[str]) -> None:
         with self._errors():

@@ -3,10 +3,9 @@
 import hmac
 import json
 import secrets
-from functools import cached_property
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.records import Area
+from phone_ingest.records import Area, digest
 from phone_ingest.store import layout
 from phone_ingest.store.catalogue import Catalogue
 from phone_ingest.store.objects import Missing, open_objects
@@ -19,35 +18,43 @@ class NoStore(PhoneError):
 
 
 class Store:
-    def __init__(self, url: str, *, create: bool = False) -> None:
+    def __init__(self, url: str, *, create: bool = False, marker: str = layout.MARKER) -> None:
         self.objects = open_objects(url)
         self.catalogue = Catalogue(self.objects)
-        if not self.objects.exists(layout.MARKER):
+        if not self.objects.exists(marker):
+            self._check_is_unused()
             if not create:
                 raise NoStore(f"there is no store at {self.objects.url}")
-            self._create()
-        found = json.loads(self.objects.read(layout.MARKER))["format"]
-        if found != FORMAT:
-            raise PhoneError(f"{self.objects.url} has format {found} and this release reads {FORMAT}: upgrade it")
+            self.objects.create(layout.SECRET, secrets.token_hex(32).encode())
+            self.objects.create(marker, json.dumps({"format": FORMAT, "key": _hash(self._read_secret())}).encode())
+        found = json.loads(self.objects.read(marker))
+        if found["format"] != FORMAT:
+            raise PhoneError(f"{self.objects.url} has format {found['format']} and this release reads {FORMAT}: upgrade it")
+        self._secret = self._read_secret()
+        if found["key"] != _hash(self._secret):
+            raise PhoneError(f"{self.objects.url}/{layout.SECRET} is not this store's key: restore it from a backup")
 
     def pseudonym(self, *parts: object) -> str:
         """A public name that is stable within this store, and tells nothing without its key."""
         return hmac.digest(self._secret, "\0".join(map(str, parts)).encode(), "sha256")[:12].hex()
 
-    @cached_property
-    def _secret(self) -> bytes:
+    def _read_secret(self) -> bytes:
         try:
-            return self.objects.read(layout.SECRET)
+            return self.objects.read(layout.SECRET).strip()
         except Missing as error:
             raise PhoneError(f"{error}: restore it from a backup, since a new one would change every key") from error
 
-    def _create(self) -> None:
-        # Releasing removes files that no release lists, so it must not adopt somebody's folder.
-        for area in Area:
-            if next(self.objects.keys(area), None) and not self.objects.exists(layout.MARKER):
-                raise PhoneError(f"{self.objects.url} is not a store, and already has files in {area}/")
-        self.objects.create(layout.SECRET, secrets.token_hex(32).encode())
-        self.objects.create(layout.MARKER, json.dumps({"format": FORMAT}).encode())
+    def _check_is_unused(self) -> None:
+        """A new store would give a damaged one a new key, and remove somebody's files from public/."""
+        if self.objects.exists(layout.RESTORING):
+            raise PhoneError(f"{self.objects.url} is being restored; if that was stopped, run `restore` again")
+        for folder in (layout.CATALOGUE, *Area):
+            if next(self.objects.keys(folder), None) and not self.objects.exists(layout.MARKER):
+                raise PhoneError(f"{self.objects.url} has files in {folder}/ and no {layout.MARKER}, so is not a store")
+
+
+def _hash(secret: bytes) -> str:
+    return digest(secret.hex())
 
 
 def store_if_any(url: str) -> Store | None:

@@ -70,6 +70,17 @@ def test_the_lists_apply_to_every_release_without_hearing_anything_again(anonymi
     assert verify(store, 1) == []
 
 
+def test_a_takedown_of_a_neighbour_frees_nothing_that_the_erased_transcript_protected(anonymized, folder, build):
+    store, path = Store(str(folder)), anonymized[0].parent / "in/Zanardi.wav"
+    start = anonymized[1].turns[6][0] / RATE
+    record_takedown(store, Request(origin=[str(path)], start_s=start + 1, end_s=start + 2), "A steward", "asked to")
+    release(store, Settings())
+    assert heard(folder, anonymized[1]) == {0, 2, 7}
+    assert "olive" not in repr(store.catalogue.analyses.read())
+    build(path, description=Description(language="it"), license="CC0-1.0", protection="anonymize")
+    assert heard(folder, anonymized[1]) == {0, 2, 7}
+
+
 def test_verify_finds_a_denied_word_that_is_still_out(folder, phone, tmp_path):
     (deny := tmp_path / "deny.txt").write_text("orologi\n")
     audit = phone("verify", "--store", folder, PHONE_INGEST_DENY_LIST=str(deny))
@@ -117,12 +128,19 @@ def test_fragments_wait_until_they_can_hide_and_then_say_nothing_of_their_origin
         assert sorted(row["text"].split()) == sorted(" ".join(said).split())
     assert verify(Store(str(store)), 1) == []
 
-    # An erased fragment takes its whole sample, and the sample's other fragments wait to be mixed again.
+    # An erased fragment takes its whole sample, whose other fragments are never mixed again.
     gone = fragments[0]
     request = Request(origin=[gone["origin"]], start_s=gone["start_s"] + 0.5, end_s=gone["end_s"] - 0.5)
     record_takedown(Store(str(store)), request, "A steward", "asked to")
     release(Store(str(store)), Settings())
     assert Release(store).rows.keys() == released.rows.keys() - {gone["key"]}
+    for number, voice in enumerate(["michael", "personal", "notice"]):
+        recording = talk([voice] * 12, gap=0.7 + number / 10)
+        turns = [(a / RATE, b / RATE, "parole") for a, b, _ in recording.turns]
+        recording.save(tmp_path / f"later/{voice}.wav").with_suffix(".TextGrid").write_text(textgrid({voice: turns}))
+    assert build(tmp_path / "later", protection="randomize").hours_out
+    again = {(row["origin"], row["start_s"]) for row in lineage(Store(str(store))).to_pylist()}
+    assert again.isdisjoint((row["origin"], row["start_s"]) for row in fragments if row["key"] == gone["key"])
 
 
 def test_a_run_with_no_pause_is_cut_into_fragments_of_six_seconds(build, tmp_path):

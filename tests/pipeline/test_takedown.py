@@ -117,6 +117,23 @@ def test_it_does_not_come_back_under_any_name_or_encoding(store, folder, origins
     assert traces(folder, *(copy.read_bytes() for copy in copies)) == []
 
 
+def test_other_audio_at_the_same_path_or_after_the_same_opening_stays(build, tmp_path):
+    path, folder = tmp_path / "episode.wav", tmp_path / "store"
+    build(talk(["sara"] * 4 + ["nicola"] * 5).save(path))
+    first = Release(folder).rows
+    build(talk(["emma"] * 3).save(path))
+    second = Release(folder).rows.keys() - first.keys()
+    take_down(Store(str(folder)), key=list(first))
+    assert Release(folder).rows.keys() == second
+
+    later = talk(["sara"] * 4 + ["michael"] * 6)
+    build(later.save(tmp_path / "next.wav"))
+    spans = [
+        (row["start_s"] * RATE, row["end_s"] * RATE) for row in fragments(Store(str(folder)), tmp_path / "next.wav")
+    ]
+    assert {voice for span in spans for voice in later.heard_in(*span)} == {"michael"}
+
+
 def test_a_copy_that_is_already_in_the_store_goes_too(store, folder, origins, build, tmp_path):
     build(copy := as_mp3(TALKS["ritirata"].audio, tmp_path / "copy.mp3"), license=None)
     losses = preview(store, Request(origin=[origins["ritirata"]])).recordings

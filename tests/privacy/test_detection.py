@@ -16,6 +16,11 @@ PERSONAL = [
     (NAME, "Ha telefonato il sig. |Bianchi| per la caldaia."),
     (NAME, "Me lo ha detto |Ahmed Ben Salah| al mercato."),
     (NAME, "È la figlia di |Carlo D'Angelo|, credo."),
+    (NAME, "|Rossi| ha perso le chiavi."),
+    (NAME, "Le ho lasciate a |Emilia| ieri."),
+    (ADDRESS, "Abito in |v.le Monza 12| da poco."),
+    (CODE, "segnati |tre quattro sette, sì, uno due tre, ok, quattro cinque| e richiama"),
+    (CODE, "mi trovi allo |zerosei quarantacinque ventidue| la sera"),
     (NAME, "mia sorella |aurora| non c'era"),
     (ADDRESS, "Stanno in |via Garibaldi 18| da sempre."),
     (ADDRESS, "abito in |via delle querce ventisette| al secondo piano"),
@@ -70,3 +75,9 @@ def test_a_number_takes_every_stretch_that_it_spans_and_no_other_sentence(tagger
     stretches = ["Piove.", "Mi trovi al", "tre tre nove,", "sei uno quattro,", "sette sette due otto.", "Ora esco."]
     found = findings([stretch.split() for stretch in stretches], tagger)
     assert [bool(some) for some in found] == [False, True, True, True, True, False]
+
+
+def test_a_word_that_italian_lacks_is_taken_for_a_name_unless_a_transcript_has_it(tagger):
+    heard = [["Confina", "con", "quello", "dei", "pellizzari."], ["Lo", "diceva", "al", "picciriddu."]]
+    assert [len(found) for found in findings(heard, tagger, [[], []])] == [1, 1]
+    assert [len(found) for found in findings(heard, tagger, [[], ["picciriddu"]])] == [1, 0]

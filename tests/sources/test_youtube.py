@@ -3,6 +3,7 @@ from datetime import date, timedelta
 import pytest
 
 from phone_ingest.records import Reason, TextKind, now
+from tests.material import everything_in
 from tests.material import Release
 from tests.project import speech
 from tests.standins.site import Answer, Site
@@ -42,6 +43,7 @@ def test_videos_are_anonymized_unless_said_to_need_no_protection(youtube, projec
     del project.sources["youtube"]["protect"]
     assert project.release().column("protection") == {"anonymize"}
     assert Release(project.folder / "store", manifest="releases/000001.json").rows == {}
+    assert b"Lezione" not in b"".join(everything_in(project.folder / "store/public").values())
 
 
 def test_searches_ask_for_creative_commons_and_ids_and_dates_narrow(youtube, project, site):
