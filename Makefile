@@ -6,13 +6,27 @@ ifneq ($(wildcard .models),)
 export PHONE_INGEST_MODELS ?= $(CURDIR)/.models
 endif
 
-.PHONY: demo test lint models bench constraints
+.PHONY: demo airflow deploy test lint models bench constraints
 
 demo: .venv/base.installed
 	$(BIN)/phone-ingest demo
 
 test: models
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+airflow: .venv/airflow.installed project/phone.toml .env
+	deploy/local.sh
+
+deploy: project/phone.toml .env
+	mkdir -p -m 700 backup
+	docker compose up --detach --build --wait
+
+project/phone.toml: | .venv/base.installed
+	$(BIN)/phone-ingest init project
+	mkdir -p project/inbox
+
+.env: deploy/write_secrets.py
+	$(PYTHON) deploy/write_secrets.py
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
@@ -39,10 +53,15 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	@touch $@
 
+.venv/airflow.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv, with Airflow"
+	$(INSTALL) --editable '.[airflow]'
+	@touch $@ .venv/base.installed
+
 .venv/dev.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing into .venv, with PyTorch: about 7 GB"
 	$(INSTALL) --editable '.[dev]'
-	@touch $@ .venv/base.installed
+	@touch $@ .venv/base.installed .venv/airflow.installed
 
 .models/exported: tools/export_test_models.py | .venv/dev.installed
 	$(BIN)/python tools/export_test_models.py .models

@@ -16,7 +16,7 @@ Model = TypeVar("Model", bound=BaseModel)
 Url = Annotated[str, Field(pattern=r"^https?://[^/\s]"), AfterValidator(lambda url: url.rstrip("/"))]
 
 DEFAULT_FILE = Path("phone.toml")
-_PATHS = {"store", "models", "agreements", "deny_list", "allow_list", "path", "sheet"}
+_PATHS = {"store", "models", "agreements", "deny_list", "allow_list", "inbox", "backup", "path", "sheet"}
 
 
 def _cores() -> int:
@@ -47,6 +47,10 @@ class Settings(BaseSettings):
     night_hours: PositiveFloat = 200
     non_commercial: bool | None = None
     agreements: Path | None = None
+    inbox: Path = Path("inbox")
+    backup: str | None = None
+    batch_hours: PositiveFloat = 20
+    approve_releases: bool = False
     sources: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
     @classmethod
@@ -62,13 +66,14 @@ class Settings(BaseSettings):
 
 
 def load_settings(file: Path | None = None) -> Settings:
-    """Read `file`, or else `phone.toml` in the working folder if there is one."""
+    """Read `file`, or the one that PHONE_INGEST_CONFIG names, or else `phone.toml` if there is one here."""
+    file = file or (Path(named) if (named := os.environ.get("PHONE_INGEST_CONFIG")) else None)
     path = file or DEFAULT_FILE
     if not file and not path.exists():
         return validated(Settings, {}, "settings")
     values, folder = read_toml(path), path.absolute().parent
     # Paths in the file are relative to it, wherever the command runs.
-    values.setdefault("agreements", "agreements")
+    values = {"agreements": "agreements", "inbox": "inbox"} | values
     sections = values["sources"].values() if isinstance(values.get("sources"), dict) else ()
     for section in (values, *(section for section in sections if isinstance(section, dict))):
         for name in _PATHS & section.keys():

@@ -1,6 +1,4 @@
 import os
-import shutil
-import socket
 import subprocess
 import sys
 import time
@@ -18,6 +16,7 @@ from phone_ingest.records import Description, Rights
 from phone_ingest.settings import Settings
 from phone_ingest.speech.engine import prepare_engine
 from tests.project import Project
+from tests.services import free_ports, require, seaweedfs_options
 from tests.standins.site import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -85,20 +84,13 @@ def phone(tmp_path):
 
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
-    if not shutil.which("weed"):
-        (pytest.fail if os.environ.get("REQUIRE_SERVICES") else pytest.skip)("SeaweedFS (`weed`) is not on PATH")
-    listeners = [socket.create_server(("127.0.0.1", 0)) for _ in range(8)]
-    ports = [listener.getsockname()[1] for listener in listeners]
-    for listener in listeners:
-        listener.close()
-    names = [f"-{part}.port{kind}" for part in ("s3", "master", "volume", "filer") for kind in ("", ".grpc")]
-    folder = tmp_path_factory.mktemp("seaweedfs")
+    require("weed")
+    folder, (port,) = tmp_path_factory.mktemp("seaweedfs"), free_ports(1)
     command = [
         *["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port.iceberg=0"],
-        *["-master.peers=none", "-master.telemetry=false", "-master.volumeSizeLimitMB=64", "-volume.max=100"],
-        *(f"{name}={port}" for name, port in zip(names, ports, strict=True)),
+        *["-master.peers=none", "-master.telemetry=false", *seaweedfs_options(port)],
     ]
-    endpoint = f"http://127.0.0.1:{ports[0]}"
+    endpoint = f"http://127.0.0.1:{port}"
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             _wait_for_bucket(endpoint)

@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from phone_ingest.cli import inspect, make, nightly, steward, takedown
+from phone_ingest.cli import inspect, make, nightly, steward, takedown, upkeep
 
 app = Typer(
     help="Builds Phoné, an open corpus of spoken Italian. Start with: phone-ingest demo",
@@ -13,8 +13,17 @@ app = Typer(
 for command in (
     *(make.demo, make.build, make.diarize),
     *(nightly.init, nightly.doctor, nightly.run, nightly.harvest, nightly.process, nightly.release),
-    *(inspect.status, inspect.verify, inspect.lineage, inspect.transcript, steward.explain, steward.supply_text),
+    *(
+        inspect.status,
+        inspect.report,
+        inspect.verify,
+        inspect.lineage,
+        inspect.transcript,
+        steward.explain,
+        steward.supply_text,
+    ),
     *(takedown.takedown, takedown.receipts),
+    *(upkeep.reprocess, upkeep.upkeep, upkeep.backup, upkeep.restore),
 ):
     app.command()(command)
 app.add_typer(steward.review, name="review")

@@ -17,6 +17,19 @@ def status(store: StoreOption = None, as_json: JsonOption = False, config: Confi
     display.show_status(status(existing_store(store, settings_from(config))), as_json)
 
 
+def report(
+    out: Annotated[Path, Option(metavar="FILE", help="The page to write.")] = Path("report.html"),
+    store: StoreOption = None,
+    config: ConfigOption = None,
+) -> None:
+    """Write the corpus's overview as one HTML file."""
+    from phone_ingest.cli import display
+    from phone_ingest.steward.pages import write_report
+
+    write_report(existing_store(store, settings := settings_from(config)), settings, out)
+    display.say(f"Wrote {out}")
+
+
 def transcript(file: Annotated[Path, Argument(help="Plain text, SRT, WebVTT, TextGrid, ELAN or CLIPS.")]) -> None:
     """Print what is read from a transcript: a line of JSON for each turn or cue."""
     from phone_ingest.errors import PhoneError

@@ -70,9 +70,11 @@ def demo(
     """Build a small release from synthetic Italian recordings, and stream it back."""
     from phone_ingest.cli import display
     from phone_ingest.demo import build_demo, stream_back
+    from phone_ingest.steward.pages import write_report
+    from phone_ingest.store.store import Store
 
     with display.progress("Finding speech") as progress:
-        summary = build_demo(folder, settings_from(config), progress)
+        summary = build_demo(folder, settings := settings_from(config), progress)
     display.show_status(summary, as_json=False)
     display.exit_if_unfinished(summary)
 
@@ -84,3 +86,5 @@ def demo(
     display.say(f"  {program} verify --store {store}")
     display.say(f"  {program} lineage --store {store} --out lineage.parquet")
     display.say(f"  {program} build YOUR_RECORDINGS --store corpus")
+    write_report(Store(summary.store), settings, page := folder.absolute() / "report.html")
+    display.say(f"\nThe report: {page.as_uri()}")

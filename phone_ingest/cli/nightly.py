@@ -146,19 +146,11 @@ def _harvest(
     limit: int | None,
     dry_run: bool,
 ) -> dict[str, "Report"]:
-    from phone_ingest.errors import PhoneError
     from phone_ingest.pipeline.budget import Budget
     from phone_ingest.pipeline.harvest import harvest
     from phone_ingest.sources.base import Scope
-    from phone_ingest.sources.registry import configured_sources
+    from phone_ingest.sources.registry import chosen_sources
 
-    sources = configured_sources(settings)
-    if not sources:
-        raise PhoneError("no sources are set up: `phone-ingest init` writes a phone.toml with some")
-    if unknown := set(names or ()) - sources.keys():
-        raise PhoneError(f"there is no source {unknown.pop()}; there are {', '.join(sources)}")
-    if since and until and since > until:
-        raise PhoneError("--since is after --until")
     scope = Scope(since.date() if since else None, until.date() if until else None, frozenset(ids or ()))
-    chosen = {name: sources[name] for name in names or sources}
+    chosen = chosen_sources(settings, names)
     return harvest(url, chosen, settings, scope, Budget(hours or settings.night_hours, limit), dry_run=dry_run)

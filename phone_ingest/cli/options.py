@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 StoreOption = Annotated[
     str | None, Option("--store", metavar="STORE", help="A folder or s3://bucket/prefix. Default: the `store` setting.")
 ]
-ConfigOption = Annotated[Path | None, Option("--config", metavar="FILE", help="Settings file. Default: ./phone.toml.")]
+ConfigOption = Annotated[
+    Path | None,
+    Option("--config", metavar="FILE", help="Settings file. Default: $PHONE_INGEST_CONFIG, or ./phone.toml."),
+]
 JsonOption = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 

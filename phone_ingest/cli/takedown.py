@@ -1,6 +1,5 @@
 """Commands that erase, and list what was erased."""
 
-import re
 import sys
 import tempfile
 from pathlib import Path
@@ -15,22 +14,22 @@ if TYPE_CHECKING:
     from phone_ingest.pipeline.preview import Preview
 
 
-def seconds(text: str) -> float:
-    """
-    >>> seconds("1:02:03,5"), seconds("90")
-    (3723.5, 90.0)
-    """
-    if not re.fullmatch(r"\d{1,6}(:[0-5]?\d){0,2}([.,]\d+)?", text := text.strip()):
-        raise BadParameter(f"{text!r} is not a time such as 90, 1:30 or 1:02:03.5")
-    return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.replace(",", ".").split(":"))))
+def _time(text: str) -> float:
+    from phone_ingest.errors import PhoneError
+    from phone_ingest.pipeline.targets import seconds
+
+    try:
+        return seconds(text)
+    except PhoneError as error:
+        raise BadParameter(str(error)) from error
 
 
 def takedown(
     reason: Annotated[str, Option(metavar="TEXT", help="Kept in the receipt, so name nobody in it.")],
     by: By,
     origin: Annotated[list[str] | None, Option(metavar="ORIGIN", help="A file, folder, URL, work or source.")] = None,
-    start: Annotated[float | None, Option("--from", metavar="TIME", parser=seconds, help="With one origin.")] = None,
-    end: Annotated[float | None, Option("--to", metavar="TIME", parser=seconds)] = None,
+    start: Annotated[float | None, Option("--from", metavar="TIME", parser=_time, help="With one origin.")] = None,
+    end: Annotated[float | None, Option("--to", metavar="TIME", parser=_time)] = None,
     speaker: Annotated[list[str] | None, Option(metavar="ID", help="A speaker_id, or SOURCE:PERSON.")] = None,
     channel: Annotated[list[str] | None, Option(metavar="ID", help="Its later uploads stay out too.")] = None,
     agreement: Annotated[list[str] | None, Option(metavar="NAME", help="All that it covers.")] = None,

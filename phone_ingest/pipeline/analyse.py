@@ -43,7 +43,9 @@ def analyse(task: Task, allowance: Allowance) -> Analysis:
     objects, recipe = _objects(task.store_url), task.engine.recipe
     result = layout.result(task.content, recipe.id)
     with suppress(Missing):
-        return Analysis.model_validate_json(objects.read(result))
+        earlier = Analysis.model_validate_json(objects.read(result))
+        if not earlier.bundle or objects.exists(earlier.bundle):
+            return earlier
     try:
         with objects.open(layout.original(task.content)) as file, decode(file, allowance.stage(0, DECODED)) as pcm:
             analysis = _analyse(file, pcm, task, objects, allowance)

@@ -1,7 +1,7 @@
 """Looks back from the releases to the catalogue: `verify` and `lineage`."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
 
 import pyarrow as pa
@@ -26,21 +26,33 @@ def lineage(store: Store) -> pa.Table:
     return Lineage(store.catalogue, shards_of(latest)).fragments()
 
 
-def verify(store: Store, threads: int) -> list[str]:
-    """Whatever is wrong with any retained release."""
+def verify(store: Store, threads: int, is_due: Callable[[Shard], bool] = lambda shard: True) -> list[str]:
+    """Whatever is wrong with any retained release. Only the shards that are due are read."""
     # Under the lock, or a release in the making would look like stray files.
     with store.objects.lock():
         screen(store)
         by_id = {standing.recording.id: standing for standing in standings(store)}
-        found = [line for area in Area for line in _problems(store, Shelf(store.objects, area), by_id, threads)]
-        return found + [f"the takedown {r.id} is unfinished" for r in Tombstones(store).receipts if not r.finished_at]
+        found = [f"the takedown {r.id} is unfinished" for r in Tombstones(store).receipts if not r.finished_at]
+        for shelf in (Shelf(store.objects, area) for area in Area):
+            found += integrity.file_problems(shelf, manifests := shelf.retained())
+            found += shard_problems(store, shelf, shards_of(manifests), by_id, threads, is_due)
+            removed = removed_list(store, shelf, revoked(Lineage(store.catalogue), by_id, shelf.area))
+            if shelf.removed() not in (None, removed):
+                found.append(f"{shelf.key(REMOVED)} does not list the keys that were withdrawn")
+        return list(dict.fromkeys(found))
 
 
-def _problems(store: Store, shelf: Shelf, by_id: Mapping[str, Standing], threads: int) -> Iterator[str]:
-    manifests = shelf.retained()
-    yield from integrity.problems(shelf, manifests, threads, partial(_against_lineage, store, shelf))
-
-    retained = Lineage(store.catalogue, shards_of(manifests))
+def shard_problems(
+    store: Store,
+    shelf: Shelf,
+    shards: Collection[Shard],
+    by_id: Mapping[str, Standing],
+    threads: int,
+    is_due: Callable[[Shard], bool] = lambda shard: True,
+) -> Iterator[str]:
+    """Each must be whole, as the catalogue says, and have its right and its protection."""
+    yield from integrity.shard_problems(shelf, filter(is_due, shards), threads, partial(_against_lineage, store, shelf))
+    retained = Lineage(store.catalogue, shards)
     yield from (f"{shelf.key(url)} has no lineage in the catalogue" for url in retained.untraced())
     for placement in retained.placements():
         standing = by_id.get(placement.recording)
@@ -49,9 +61,6 @@ def _problems(store: Store, shelf: Shelf, by_id: Mapping[str, Standing], threads
             yield f"{shelf.area}/ holds clips of {name}, which has no right to be there as they are"
     for url, keys in sorted(retained.holding((), {id: standing.barred for id, standing in by_id.items()}).items()):
         yield f"{shelf.key(url)} holds {len(keys):,} samples with personal data or erased audio, such as {min(keys)}"
-    expected = removed_list(store, shelf, revoked(Lineage(store.catalogue), by_id, shelf.area))
-    if manifests and shelf.removed() not in (None, expected):
-        yield f"{shelf.key(REMOVED)} does not list the keys that were withdrawn"
 
 
 def _against_lineage(store: Store, shelf: Shelf, shard: Shard, rows: Sequence[Row]) -> str | None:

@@ -50,11 +50,7 @@ def _ingest(store: Store, items: Sequence[Item]) -> list[Recording]:
 
     def take(item: Item) -> Recording:
         stated = known.as_stated(item, BUILT, BUILT)
-        return (
-            stated
-            if stated.content or known.tombstones.against(stated)
-            else fetch(store, item, stated, known.tombstones)
-        )
+        return stated if stated.content or known.tombstones.against(stated) else fetch(store, item, stated, known)
 
     with ThreadPoolExecutor(COPY_THREADS) as threads:
         recordings = list(threads.map(take, items))

@@ -49,6 +49,7 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
     catalogue.analyses.delete(whole)
     catalogue.recordings.delete([recording.id for recording in leaving])
     catalogue.forget_history()
+    store.objects.forget_versions(f"{layout.DRAFTS}/")
 
     confirm_lock()
     finished = catalogue.takedowns.read([receipt.id for receipt in due])

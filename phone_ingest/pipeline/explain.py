@@ -39,10 +39,10 @@ class Explanation(Record):
 
 
 def explain(store: Store, target: str) -> list[Explanation]:
-    return [_explain(store, standing) for standing in select(store, target)]
+    return [explanation_of(store, standing) for standing in select(store, target)]
 
 
-def _explain(store: Store, standing: Standing) -> Explanation:
+def explanation_of(store: Store, standing: Standing) -> Explanation:
     recording, ruling, voices, removed = standing.recording, standing.ruling, [], []
     for analysis in store.catalogue.analyses.read([recording.content or ""]):
         people, lengths = people_by_voice(standing, analysis), Counter[int]()

@@ -17,7 +17,7 @@ from phone_ingest.pipeline.budget import Budget
 from phone_ingest.pipeline.intake import Known, fetch, keep_text, with_length
 from phone_ingest.pipeline.policy import gate_of, record_policy
 from phone_ingest.pipeline.status import HOUR, Notice
-from phone_ingest.records import Note, Recording, Work, now
+from phone_ingest.records import Recording, Work, now
 from phone_ingest.rights.gate import Gate
 from phone_ingest.settings import Settings
 from phone_ingest.sources.base import Book, Item, Offer, Problem, Scope, Source, Visit
@@ -34,12 +34,22 @@ class Report(BaseModel):
 
     recordings: int = 0
     hours: float = 0
+    hours_to_anonymize: float = 0
     original_bytes: int = 0
     hours_by_terms: dict[str, float] = {}
     rejected: list[Notice] = []
     problems: list[Problem] = []
     stopped: str | None = None
     """Why it has more to give."""
+    is_paused: bool = False
+
+    @property
+    def trouble(self) -> str | None:
+        """Why work that was due was left undone."""
+        failures = [f"{problem.origin}: {problem.detail}" for problem in self.problems if problem.is_failure]
+        return (
+            self.stopped if self.is_paused else f"{len(failures):,} failed, such as {failures[0]}" if failures else None
+        )
 
 
 class _State(BaseModel):
@@ -110,7 +120,7 @@ class _Harvester:
     def run(self) -> Report:
         night, state = self._night, self._state
         if state.paused_until and now() < state.paused_until:
-            return Report(stopped=f"it is paused until {state.paused_until:%Y-%m-%d %H:%M} UTC")
+            return Report(stopped=f"it is paused until {state.paused_until:%Y-%m-%d %H:%M} UTC", is_paused=True)
         try:
             with closing(
                 self._source.offers(Visit(night.operator, night.scope, self._is_settled, state.memory))
@@ -129,6 +139,7 @@ class _Harvester:
         except Paused as pause:
             state.paused_until = now() + timedelta(seconds=min(pause.seconds, 7 * 86_400))
             self._report.stopped = f"it is paused until {state.paused_until:%Y-%m-%d %H:%M} UTC: {pause}"
+            self._report.is_paused = True
         except Exception as error:  # whatever a service answers, the other sources go on
             log.debug("%s failed", self._name, exc_info=error)
             self._report.problems.append(Problem(self._name, one_line(error)))
@@ -186,6 +197,7 @@ class _Harvester:
                 hours, terms = recording.expected_samples / HOUR, ruling.license or ruling.pool or "in review"
                 report.recordings += 1
                 report.hours += hours
+                report.hours_to_anonymize += hours * ruling.protection.anonymizes
                 report.original_bytes += item.size
                 report.hours_by_terms[terms] = report.hours_by_terms.get(terms, 0) + hours
         self._offered.add(recording.id)
@@ -207,11 +219,7 @@ class _Harvester:
         else:
             taken = None
             try:
-                fetched = (
-                    fetch(self._night.store, item, stated, self._night.known.tombstones)
-                    if self._night.store
-                    else stated
-                )
+                fetched = fetch(self._night.store, item, stated, self._night.known) if self._night.store else stated
                 taken = None if fetched.fault else fetched.expected_samples / HOUR
                 self._hours_left -= taken or 0
                 return fetched

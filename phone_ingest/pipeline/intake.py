@@ -83,7 +83,7 @@ def with_length(item: Item, stated: Recording) -> Recording:
         return stated.model_copy(update={"expected_samples": read_header(file).expected_samples})
 
 
-def fetch(store: Store, item: Item, stated: Recording, tombstones: Tombstones) -> Recording:
+def fetch(store: Store, item: Item, stated: Recording, known: Known) -> Recording:
     """A file that is of no use comes back with its fault. Nothing that a takedown erased is stored again."""
     try:
         documents = item.documents()
@@ -92,10 +92,11 @@ def fetch(store: Store, item: Item, stated: Recording, tombstones: Tombstones) -
         documents = []
     try:
         with tempfile.TemporaryDirectory() as folder:
-            content, length = _keep_audio(store, item.fetch(Path(folder)), tombstones)
+            content, length = _keep_audio(store, item.fetch(Path(folder)), known)
     except Unusable as error:
         return stated.model_copy(update={"fault": error.fault})
-    texts = (_text_of(document) if tombstones.is_cut(content) else keep_text(store, document) for document in documents)
+    is_cut = known.tombstones.is_cut(content)
+    texts = (_text_of(document) if is_cut else keep_text(store, document) for document in documents)
     return _with_content(stated, content, length, tuple(texts))
 
 
@@ -114,12 +115,14 @@ def _with_content(stated: Recording, content: str | None, length: int, texts: tu
     return stated.model_copy(update=update)
 
 
-def _keep_audio(store: Store, path: Path, tombstones: Tombstones) -> tuple[str, int]:
+def _keep_audio(store: Store, path: Path, known: Known) -> tuple[str, int]:
     stamp = stamp_of(path)
     with open_file(path) as file:
         length = read_header(file).expected_samples
         key = layout.original(content := sha256_of(file))
-        if not tombstones.is_cut(content) and not store.objects.exists(key):
+        # An orphan is written again, which saves it from being swept before its record is committed.
+        is_held = content in known.by_content and store.objects.exists(key)
+        if not known.tombstones.is_cut(content) and not is_held:
             store.objects.write(key, file)
             if stamp_of(path) != stamp:
                 store.objects.delete([key])

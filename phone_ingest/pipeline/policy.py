@@ -5,7 +5,7 @@ from datetime import date
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.privacy.lists import Lists, read_list
-from phone_ingest.records import Note, digest, now
+from phone_ingest.records import digest, now
 from phone_ingest.rights.agreements import Agreement, agreement_files, read_agreement
 from phone_ingest.rights.gate import Gate, Policy
 from phone_ingest.settings import Settings

@@ -1,10 +1,11 @@
 """Shows what a takedown would erase, for a steward to confirm."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -28,11 +29,17 @@ MOST_EXCERPTS = 20
 class Excerpt(Record):
     """Where to hear a voice."""
 
+    recording: str
     bundle: str
     clip: Clip
 
+    @classmethod
+    def longest(cls, standing: Standing, bundle: str, clips: Sequence[Clip]) -> Self:
+        return cls(recording=standing.recording.id, bundle=bundle, clip=max(clips, key=lambda clip: clip.size))
+
 
 class Loss(Record):
+    id: str
     origin: str
     seconds: float
     is_whole: bool
@@ -75,11 +82,12 @@ def preview(store: Store, request: Request) -> Preview:
         erased = spans[standing.recording.id] = cut.spans if cut and cut.spans else (whole,)
         losses.append(
             Loss(
+                id=standing.recording.id,
                 origin=standing.recording.origin,
                 seconds=sum(min(end, whole.end) - start for start, end in erased) / RATE,
                 is_whole=not (cut and cut.spans),
                 is_copy=standing.recording.id not in named,
-                excerpt=_excerpt(store, cut.content, erased) if cut and len(losses) < MOST_EXCERPTS else None,
+                excerpt=_excerpt(store, standing, erased) if cut and len(losses) < MOST_EXCERPTS else None,
             )
         )
     retained = [manifest for area in Area for manifest in Shelf(store.objects, area).retained()]
@@ -88,10 +96,10 @@ def preview(store: Store, request: Request) -> Preview:
     return Preview(recordings=losses, samples=samples, shards=len(keys), similar_voices=list(_similar(store, found)))
 
 
-def _excerpt(store: Store, content: str, erased: tuple[Span, ...]) -> Excerpt | None:
-    for analysis in store.catalogue.analyses.read([content]):
+def _excerpt(store: Store, standing: Standing, erased: tuple[Span, ...]) -> Excerpt | None:
+    for analysis in store.catalogue.analyses.read([standing.recording.content or ""]):
         if analysis.bundle and (clips := [clip for clip in analysis.clips if overlaps(erased, clip.start, clip.end)]):
-            return Excerpt(bundle=analysis.bundle, clip=max(clips, key=lambda clip: clip.size))
+            return Excerpt.longest(standing, analysis.bundle, clips)
     return None
 
 
@@ -124,5 +132,5 @@ def _staying(store: Store, standing: Standing, voices: set[int], found: Plan) ->
         if speaker.id and clip.voice in voices and not is_going:
             by_speaker[speaker.id].append(clip)
     for speaker_id, clips in by_speaker.items():
-        excerpt = Excerpt(bundle=analysis.bundle or "", clip=max(clips, key=lambda clip: clip.size))
+        excerpt = Excerpt.longest(standing, analysis.bundle or "", clips)
         yield Likeness(origin=standing.recording.origin, speaker_id=speaker_id, excerpt=excerpt)

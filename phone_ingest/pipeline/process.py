@@ -1,54 +1,67 @@
 """Turns harvested originals into clips: many workers analyse, and one committer records."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from phone_ingest.errors import ModelUnavailable, PhoneError
 from phone_ingest.models.device import workers_that_fit
 from phone_ingest.pipeline.analyse import Task, analyse
 from phone_ingest.pipeline.echoes import find_echoes
+from phone_ingest.pipeline.needs import EVERYTHING, Batch, Need, Redo, needs
 from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.takedown import catch_returning_audio
 from phone_ingest.pipeline.workers import Job, Progress, run_jobs
-from phone_ingest.records import Analysis, Brief, Fault, Outcome, Reason, Recording, Text, TextKind, Voiceprints
+from phone_ingest.records import Analysis, Brief, Fault, Outcome, Reason, Voiceprints
 from phone_ingest.settings import Settings
 from phone_ingest.speech.engine import Engine
-from phone_ingest.store import layout
 from phone_ingest.store.store import Store
-from phone_ingest.text.formats import TIMED_BY_HAND
 
 COMMIT_EVERY = 500  # recordings
-Need = tuple[Recording, Engine]
-"""The engine has the brief, but not yet the models for it."""
 
 log = logging.getLogger(__name__)
 
 
-def process(store: Store, engine: Engine, progress: Progress) -> None:
+def process(store: Store, engine: Engine, progress: Progress, redo: Redo | None = None) -> dict[str, Fault]:
     """Analyse whatever in the store still needs it. A rerun does nothing."""
     record_policy(store, engine.settings)
-    tried: set[tuple[str, Brief]] = set()
+    return process_batch(store, engine, progress, EVERYTHING, redo)
+
+
+def process_batch(
+    store: Store, engine: Engine, progress: Progress, batch: Batch, redo: Redo | None = None
+) -> dict[str, Fault]:
+    """Returns what failed, by content. The next run tries it again."""
+    tried, failed = set[tuple[str | None, Brief]](), dict[str, Fault]()
     # An analysis may show that a file is a copy of one that needs more protection.
-    while needed := [need for need in _needed(store, engine) if (need[0].content, need[1].brief) not in tried]:
-        tried |= {(recording.content or "", unprepared.brief) for recording, unprepared in needed}
-        done: list[Analysis] = []
-        for analysis in _analyses(store, needed, engine, progress):
-            done.append(analysis)
-            if len(done) == COMMIT_EVERY:
-                _commit(store, done, engine.settings)
-                done.clear()
-        _commit(store, done, engine.settings)
+    while needed := [
+        n for n in due(store, engine, batch, redo) if (n.standing.recording.content, n.brief) not in tried
+    ]:
+        tried |= {(need.standing.recording.content, need.brief) for need in needed}
+        analyses = _analyses(store, needed, engine, progress)
+        while done := list(islice(analyses, COMMIT_EVERY)):
+            _commit(store, done, engine.settings)
+            failed |= {analysis.content: analysis.fault for analysis in done if analysis.fault and analysis.has_failed}
+    return failed
+
+
+def due(store: Store, engine: Engine, batch: Batch = EVERYTHING, redo: Redo | None = None) -> list[Need]:
+    """Less what this engine would only cut as it already is."""
+    found = needs(store, engine.voiceprints is Voiceprints.USED, batch, redo)
+    return [need for need in found if not (need.is_redo and _is_up_to_date(need, engine))]
+
+
+def _is_up_to_date(need: Need, engine: Engine) -> bool:
+    return bool(need.standing.outcome and need.standing.outcome.recipe == _prepared(_allowed(need, engine)).recipe)
 
 
 def _analyses(store: Store, needed: Sequence[Need], engine: Engine, progress: Progress) -> Iterator[Analysis]:
     jobs, missing = [], dict[tuple[object, ...], Fault]()
-    for recording, unprepared in needed:
-        content, brief = recording.content or "", unprepared.brief
-        models = brief.language, brief.protection
+    for need in needed:
+        recording, brief, unprepared = need.standing.recording, need.brief, _allowed(need, engine)
+        content, models = recording.content or "", (brief.language, brief.protection)
         try:
             if models not in missing:
                 task = Task(store.objects.url, content, _prepared(unprepared), store.pseudonym("draws", content))
@@ -65,62 +78,17 @@ def _analyses(store: Store, needed: Sequence[Need], engine: Engine, progress: Pr
         yield _failed(task, result) if isinstance(result, PhoneError) else result
 
 
+def _allowed(need: Need, engine: Engine) -> Engine:
+    """With the recording's brief, but not yet the models for it."""
+    return replace(
+        engine if need.standing.ruling.allows_voiceprints else engine.forbidding_voiceprints(), brief=need.brief
+    )
+
+
 def _prepared(engine: Engine) -> Engine:
     if engine.brief.protection.anonymizes and engine.brief.language != "it":
         raise ModelUnavailable("only Italian can be searched; if it holds no personal data, say so with --protect none")
     return engine.briefed(engine.brief)
-
-
-def _needed(store: Store, engine: Engine) -> Iterator[Need]:
-    everything = standings(store)
-    store.objects.delete(_forbidden_voiceprints(everything))
-    books = {work.id: work.text for work in store.catalogue.works.read()}
-    texts_of_copies = defaultdict[str, list[Text]](list)
-    for copy in everything:
-        # Under other rights, a copy's text might not be ours to publish.
-        if copy.copy_of and not copy.is_replaced and copy.recording.rights == copy.copy_of.rights:
-            texts_of_copies[copy.copy_of.id] += copy.recording.texts
-    for standing in everything:
-        recording = standing.recording
-        allowed = engine if standing.ruling.allows_voiceprints else engine.forbidding_voiceprints()
-        texts = [*(recording.texts or texts_of_copies[recording.id][:1]), books.get(recording.description.work or "")]
-        brief = _brief(standing, texts)
-        if recording.content and standing.is_wanted and _is_outdated(standing, brief, allowed):
-            yield recording, replace(allowed, brief=brief)
-
-
-def _brief(standing: Standing, offered: Sequence[Text | None]) -> Brief:
-    about, ruling = standing.recording.description, standing.ruling
-    # Only Italian can be normalized. The surest kind of text goes first, and the next gets what is left.
-    texts = list(filter(None, offered)) if about.language in ("it", None) else []
-    texts.sort(key=lambda text: (text.kind is TextKind.AUTOMATIC_CAPTIONS, text.suffix not in TIMED_BY_HAND))
-    return Brief(
-        # Speech in another language could not be searched, so it is left out.
-        language=about.language or ("it" if ruling.protection.anonymizes else None),
-        texts=tuple(texts),
-        by_channel=about.has_speaker_channels,
-        has_notices=about.has_notices,
-        protection=ruling.protection,
-        disguise=ruling.disguise,
-    )
-
-
-def _is_outdated(standing: Standing, brief: Brief, engine: Engine) -> bool:
-    """New settings apply to new audio only. A failure, a model that has arrived and new facts apply to all."""
-    outcome = standing.outcome
-    if outcome is None or outcome.has_failed or outcome.recipe.brief != brief:
-        return True
-    if outcome.recipe.voiceprints is Voiceprints.UNAVAILABLE:
-        return engine.voiceprints is Voiceprints.USED
-    return outcome.recipe.voiceprints is Voiceprints.USED and not standing.ruling.allows_voiceprints
-
-
-def _forbidden_voiceprints(everything: Sequence[Standing]) -> Iterator[str]:
-    for standing in everything:
-        # With no outcome, a run that was stopped may still have made some.
-        has_none = standing.outcome and standing.outcome.recipe.voiceprints is Voiceprints.FORBIDDEN
-        if standing.recording.content and not standing.ruling.allows_voiceprints and not has_none:
-            yield layout.voiceprints(standing.recording.content)
 
 
 def _failed(task: Task, error: PhoneError) -> Analysis:
@@ -129,15 +97,15 @@ def _failed(task: Task, error: PhoneError) -> Analysis:
 
 
 def _commit(store: Store, analyses: Sequence[Analysis], settings: Settings) -> None:
-    if not analyses:
-        return
     with store.objects.lock():
-        # A redo that fails must not take away the clips that there are.
-        failed = {analysis.content for analysis in analyses if analysis.has_failed}
-        keep = {old.content for old in store.catalogue.analyses.read_as(Outcome, failed) if not old.has_failed}
-        analyses = [analysis for analysis in analyses if analysis.content not in keep]
         catch_returning_audio(store, analyses)
+        outcomes = store.catalogue.analyses.read_as(Outcome, [analysis.content for analysis in analyses])
+        held = {old.content: old.id for old in outcomes if not old.has_failed}
+        # A redo that fails must not take away the clips that there are. Nor may another worker's of the same recipe:
+        # two GPUs can cut differently, and its clips would be released beside the first's.
+        news = [a for a in analyses if a.content not in held or not (a.has_failed or a.id == held[a.content])]
+        news = [a for a in news if not a.bundle or store.objects.exists(a.bundle)]  # an old result may have been swept
         if settings.find_duplicates:
-            store.catalogue.echoes.put(find_echoes(store, analyses))
-        store.catalogue.analyses.put(analyses)
+            store.catalogue.echoes.put(find_echoes(store, news))
+        store.catalogue.analyses.put(news)
         screen(store)

@@ -12,7 +12,7 @@ from phone_ingest.pipeline.intake import keep_text
 from phone_ingest.pipeline.policy import gate_of
 from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.standing import Standing, standings
-from phone_ingest.records import Act, Analysis, Clip, Decision, Work, digest
+from phone_ingest.records import Act, Clip, Decision, Screened, Work, digest
 from phone_ingest.sources import books
 from phone_ingest.sources.youtube_info import video_id_in
 from phone_ingest.store.store import Store
@@ -29,6 +29,10 @@ class Case:
     subject: str
     question: str
     standings: Sequence[Standing]
+
+    @property
+    def title(self) -> str:
+        return self.standings[0].recording.rights.title or self.subject
 
 
 def waiting(everything: Sequence[Standing]) -> list[Case]:
@@ -63,28 +67,50 @@ def name_of(target: str, everything: Sequence[Standing]) -> str | None:
 
 
 def listen(store: Store, target: str, out: Path, by: str) -> list[Path]:
-    """Write a sample of the clips as they would be released, spread over recordings and voices."""
     with store.objects.lock():
         screen(store)
-    chosen = {s.recording.content or "": s for s in select(store, target) if s.outcome and s.outcome.bundle}
-    if not chosen:
-        raise PhoneError(f"{target} has no clips yet: run `phone-ingest process`")
-    if fault := next(filter(None, (standing.want_of_protection for standing in chosen.values())), None):
-        raise PhoneError(f"{target} cannot be heard as it would be released, since {fault.detail}")
-    by_voice: defaultdict[tuple[str, int], list[tuple[Analysis, Clip]]] = defaultdict(list)
-    for analysis in store.catalogue.analyses.read(sorted(chosen)[:SAMPLE_CLIPS]):
-        for clip in sorted(analysis.clips, key=lambda clip: clip.start - clip.end):
-            if Span(clip.start, clip.end) not in chosen[analysis.content].withheld:
-                by_voice[analysis.content, clip.voice].append((analysis, clip))
-
-    written = []
-    for analysis, clip in islice(filter(None, chain(*zip_longest(*by_voice.values()))), SAMPLE_CLIPS):
-        written.append(out / f"{analysis.content[:8]}-voice-{clip.voice}-at-{clip.start // RATE}s.flac")
-        write_clip(store, analysis.bundle or "", clip, written[-1])
-    _record(
-        store, [Decision(subject=s.recording.id, act=Act.HEARD, about=s.ruling.terms, by=by) for s in chosen.values()]
-    )
+    chosen, written = select(store, target), []
+    note_heard(store, chosen, by)
+    for standing, clip in sample_of(store, chosen):
+        assert standing.outcome
+        written.append(out / f"{standing.outcome.content[:8]}-voice-{clip.voice}-at-{clip.start // RATE}s.flac")
+        write_clip(store, standing.outcome.bundle or "", clip, written[-1])
     return written
+
+
+def why_no_sample(chosen: Sequence[Standing]) -> str | None:
+    if not (cut := _with_clips(chosen)):
+        return "it has no clips until it has been processed"
+    fault = next(filter(None, (standing.want_of_protection for standing in cut)), None)
+    return f"it cannot be heard as it would be released, since {fault.detail}" if fault else None
+
+
+def sample_of(store: Store, chosen: Sequence[Standing]) -> list[tuple[Standing, Clip]]:
+    """Clips as they would be released, spread over recordings and voices."""
+    by_content, by_voice = {s.recording.content or "": s for s in _with_clips(chosen)}, defaultdict(list)
+    for analysis in store.catalogue.analyses.read_as(Screened, sorted(by_content)[:SAMPLE_CLIPS]):
+        standing = by_content[analysis.content]
+        for clip in sorted(analysis.clips, key=lambda clip: clip.start - clip.end):
+            if Span(clip.start, clip.end) not in standing.withheld:
+                by_voice[analysis.content, clip.voice].append((standing, clip))
+    return list(islice(filter(None, chain(*zip_longest(*by_voice.values()))), SAMPLE_CLIPS))
+
+
+def note_heard(store: Store, chosen: Sequence[Standing], by: str) -> None:
+    if obstacle := why_no_sample(chosen):
+        raise PhoneError(obstacle)
+    # One that gave no clip has nothing to be heard, and is in no case.
+    heard = (Decision(subject=s.recording.id, act=Act.HEARD, about=s.ruling.terms, by=by) for s in _with_clips(chosen))
+    _record(store, list(heard))
+
+
+def has_yet_to_hear(standing: Standing, by: str) -> bool:
+    heard = any((d.act, d.about, d.by) == (Act.HEARD, standing.ruling.terms, by) for d in standing.decisions)
+    return bool(standing.recording.rights.agreement) and not heard
+
+
+def _with_clips(chosen: Sequence[Standing]) -> list[Standing]:
+    return [standing for standing in chosen if standing.outcome and standing.outcome.bundle]
 
 
 def write_clip(store: Store, bundle: str, clip: Clip, path: Path) -> None:
@@ -109,10 +135,8 @@ def approve(store: Store, target: str, by: str, why: str) -> int:
         return len(chosen)
     if not (chosen := [standing for standing in chosen if standing.awaits_review]):
         raise PhoneError(f"{target} does not wait for approval; `phone-ingest explain` says where it stands")
-    for standing in chosen:
-        heard = any((d.act, d.about, d.by) == (Act.HEARD, standing.ruling.terms, by) for d in standing.decisions)
-        if standing.recording.rights.agreement and not heard:
-            raise PhoneError(f"hear a sample before you approve a donation: phone-ingest review listen {target}")
+    if any(has_yet_to_hear(standing, by) for standing in chosen):
+        raise PhoneError(f"hear a sample before you approve a donation: phone-ingest review listen {target}")
     why = _stated(why)
     _record(
         store,

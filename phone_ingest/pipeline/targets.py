@@ -1,6 +1,7 @@
 """From a steward's request to the recordings, and the spans of them, that it is about."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -20,6 +21,16 @@ from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span, merged, outside, samples
 
 KINDS = ("origin", "speaker", "channel", "agreement", "key")
+
+
+def seconds(text: str) -> float:
+    """
+    >>> seconds("1:02:03,5"), seconds("90")
+    (3723.5, 90.0)
+    """
+    if not re.fullmatch(r"\d{1,6}(:[0-5]?\d){0,2}([.,]\d+)?", text := text.strip()):
+        raise PhoneError(f"{text!r} is not a time such as 90, 1:30 or 1:02:03.5")
+    return sum(float(part) * 60.0**place for place, part in enumerate(reversed(text.replace(",", ".").split(":"))))
 
 
 class Request(Record):

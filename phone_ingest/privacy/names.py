@@ -68,7 +68,9 @@ def _is_name(token: _Token) -> bool:
     text, (person, place_or_body) = token.text, token.tag
     if not text[0].isalpha():
         return False
-    if _TITLE.fullmatch(token.before) and (token.is_capital or lexicon.is_surname(text) or not lexicon.is_ordinary(text)):
+    if _TITLE.fullmatch(token.before) and (
+        token.is_capital or lexicon.is_surname(text) or not lexicon.is_ordinary(text)
+    ):
         return True
     if _RELATION.fullmatch(token.before) and (token.is_capital or lexicon.is_italian_name(text)):
         return True

@@ -17,6 +17,8 @@ class Act(StrEnum):
     REFUSED = "refused"
     LIFTED = "lifted"
     NAMED_VOICE = "named_voice"
+    IMPORTED = "imported"
+    PUBLISHED = "published"
 
 
 class Decision(Record):
@@ -24,7 +26,7 @@ class Decision(Record):
 
     id: str = Field(default_factory=lambda: uuid.uuid4().hex)
     subject: str
-    """A recording's id, or for a refusal one of its names."""
+    """A recording's id, one of its names, or a release."""
     act: Act
     about: str = ""
     """The question that it answers, or the analysis whose voice it names. It holds for no other."""

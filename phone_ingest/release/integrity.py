@@ -1,7 +1,7 @@
 """Checks that an area's files are what its manifests say, and that nothing else is there."""
 
 import tarfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from phone_ingest.errors import PhoneError
@@ -12,7 +12,7 @@ Audit = Callable[[Shard, Sequence[Row]], str | None]
 """A further check of a shard that is whole."""
 
 
-def problems(shelf: Shelf, manifests: Sequence[Manifest], threads: int, audit: Audit) -> Iterator[str]:
+def file_problems(shelf: Shelf, manifests: Sequence[Manifest]) -> Iterator[str]:
     present, listed = shelf.paths(), listed_paths(manifests)
     yield from (f"{shelf.key(path)} is missing" for path in sorted(listed - present))
     yield from (f"{shelf.key(path)} belongs to no release" for path in sorted(present - listed))
@@ -22,9 +22,11 @@ def problems(shelf: Shelf, manifests: Sequence[Manifest], threads: int, audit: A
                 check_content(shelf.key(path), file)
         except PhoneError as error:
             yield str(error)
-    shards = {shard for manifest in manifests for shard in manifest.shards if {shard.url, shard.metadata} <= present}
+
+
+def shard_problems(shelf: Shelf, shards: Iterable[Shard], threads: int, audit: Audit) -> list[str]:
     with ThreadPoolExecutor(threads) as pool:
-        yield from sorted(filter(None, pool.map(lambda shard: _shard_problem(shelf, shard, audit), shards)))
+        return sorted(filter(None, pool.map(lambda shard: _shard_problem(shelf, shard, audit), shards)))
 
 
 def _shard_problem(shelf: Shelf, shard: Shard, audit: Audit) -> str | None:
@@ -37,7 +39,7 @@ def _shard_problem(shelf: Shelf, shard: Shard, audit: Audit) -> str | None:
                 clips = [(m.name, m.offset_data, m.size) for m in tar if m.name.endswith(".flac")]
                 names = tar.getnames()
     except PhoneError as error:
-        return str(error)
+        return str(error).removeprefix(f"{shelf.objects.url}/")
     if shard.sha256 not in shard.url or shard.nsamples != len(clips):
         return f"{name} is not as its manifest says"
     expected = [f"{row.key}.{end}" for row in rows for end in ("flac", "json", "txt")[: 2 + (row.text is not None)]]

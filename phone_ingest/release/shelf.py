@@ -1,6 +1,7 @@
 """The files of one area, `public/` or `internal/`: its manifests, and what they name."""
 
 import hashlib
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -50,10 +51,11 @@ class Shelf:
         return [*(self._manifest(path) for path in paths if self.objects.exists(self.key(path))), latest]
 
     def rows(self, shard: Shard) -> list[Row]:
-        with self.objects.open(self.key(shard.metadata)) as file:
-            check_content(shard.metadata, file)
-            rows = pq.ParquetFile(pa.BufferReader(file.read())).read()
-        return [Row.model_validate(row) for row in rows.to_pylist()]
+        return [Row.model_validate(row) for row in self.table(shard).to_pylist()]
+
+    def table(self, shard: Shard, columns: list[str] | None = None) -> pa.Table:
+        check_content(shard.metadata, io.BytesIO(data := self.objects.read(self.key(shard.metadata))))
+        return pq.ParquetFile(pa.BufferReader(data)).read(columns)
 
     def add(self, folder: str, data: bytes, suffix: str) -> str:
         """Write a file named by its content, and return its path."""

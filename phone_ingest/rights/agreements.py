@@ -43,7 +43,10 @@ class Agreement(Record):
         return self.expires is not None and today > self.expires
 
     def covers(self, recording: Recording) -> bool:
-        names = recording.source, recording.description.channel, recording.description.work, recording.origin
+        about = recording.description
+        return self.covers_any(recording.source, about.channel, about.work, recording.origin)
+
+    def covers_any(self, *names: str | None) -> bool:
         return any(
             name == part
             or name.startswith((f"{part.rstrip('/')}/", f"{part}#"))

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from pydantic import PositiveFloat
 
+from phone_ingest.errors import PhoneError
 from phone_ingest.records import Description, Evidence, Fault, Protection, Record, Rights, TextKind
 from phone_ingest.sources.operator import Operator
 
@@ -73,6 +74,10 @@ class Scope:
     since: date | None = None
     until: date | None = None
     ids: frozenset[str] = frozenset()
+
+    def __post_init__(self) -> None:
+        if self.since and self.until and self.since > self.until:
+            raise PhoneError(f"the dates run backwards: {self.since} is after {self.until}")
 
     def has_date(self, day: date) -> bool:
         return (self.since or day) <= day <= (self.until or day)

@@ -1,5 +1,7 @@
 """The kinds of source, and the sources that the settings ask for."""
 
+from collections.abc import Collection
+
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import BUILT
 from phone_ingest.settings import Settings, validated
@@ -22,3 +24,13 @@ def configured_sources(settings: Settings) -> dict[str, Source]:
             raise PhoneError(f"[sources.{name}] needs a kind, one of {', '.join(kinds)}, and a name other than {BUILT}")
         sources[name] = validated(kinds[kind], values, f"[sources.{name}]")
     return sources
+
+
+def chosen_sources(settings: Settings, names: Collection[str] | None) -> dict[str, Source]:
+    """All of them, where none is named."""
+    sources = configured_sources(settings)
+    if not sources:
+        raise PhoneError("no sources are set up: `phone-ingest init` writes a phone.toml with some")
+    if unknown := set(names or ()) - sources.keys():
+        raise PhoneError(f"there is no source {unknown.pop()}; there are {', '.join(sources)}")
+    return {name: sources[name] for name in names or sources}

@@ -3,8 +3,13 @@
 MARKER = "private/store.json"
 SECRET = "private/secret.key"
 RESTORING = "private/restoring.json"  # the marker, until a restore is complete
+BACKUP = "private/backup.json"  # the marker of a backup, so that nothing runs on one by mistake
 CATALOGUE, DRAFTS = "private/catalogue", "private/drafts"
-ORIGINALS, RESULTS, VOICEPRINTS = "private/originals", "private/results", "private/voiceprints"
+BY_CONTENT = ORIGINALS, RESULTS, VOICEPRINTS = "private/originals", "private/results", "private/voiceprints"
+
+
+def content_of(key: str) -> str | None:
+    return key.split("/")[2].partition(".")[0] if key.startswith(BY_CONTENT) else None
 
 
 def original(content: str) -> str:
@@ -25,6 +30,10 @@ def result(content: str, recipe: str) -> str:
 
 def bundle(content: str, sha256: str) -> str:
     return f"{results(content)}{sha256}.flacs"
+
+
+def is_bundle(key: str) -> bool:
+    return key.endswith(".flacs")
 
 
 def heard(content: str, language: str) -> str:

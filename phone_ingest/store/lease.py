@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Protocol, Self
 
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, Transient
 
 LEASE_S = 30.0
 
@@ -52,7 +52,7 @@ class Lease:
         with self._renewing:
             self._etag = self._etag and self._swap(self._etag)
             if not self._etag:
-                raise PhoneError(f"{self._objects.url}: another run took the store while this one stalled; run again")
+                raise Transient(f"{self._objects.url}: another run took the store while this one stalled; run again")
 
     def _take(self) -> bool:
         etag, age = self._objects.stat(self._key) or (None, LEASE_S)

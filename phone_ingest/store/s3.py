@@ -12,7 +12,7 @@ from boto3.exceptions import Boto3Error
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
-from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.errors import Transient, one_line
 from phone_ingest.store.lease import Lease
 from phone_ingest.store.objects import ConfirmLock, Entry, Missing, Objects
 
@@ -138,7 +138,7 @@ class S3Objects(Objects):
         except (Boto3Error, BotoCoreError, ClientError, ValueError) as error:
             if key and isinstance(error, ClientError) and _code(error) in _ABSENT:
                 raise Missing(f"{self.url}/{key}") from None
-            raise PhoneError(f"{self.url}: {one_line(error)}") from error
+            raise Transient(f"{self.url}: {one_line(error)}") from error
 
 
 def _code(error: ClientError) -> str:

@@ -19,7 +19,7 @@ class NoStore(PhoneError):
 
 class Store:
     def __init__(self, url: str, *, create: bool = False, marker: str = layout.MARKER) -> None:
-        self.objects = open_objects(url)
+        self.objects, self.marker = open_objects(url), marker
         self.catalogue = Catalogue(self.objects)
         if not self.objects.exists(marker):
             self._check_is_unused()
@@ -29,7 +29,9 @@ class Store:
             self.objects.create(marker, json.dumps({"format": FORMAT, "key": _hash(self._read_secret())}).encode())
         found = json.loads(self.objects.read(marker))
         if found["format"] != FORMAT:
-            raise PhoneError(f"{self.objects.url} has format {found['format']} and this release reads {FORMAT}: upgrade it")
+            raise PhoneError(
+                f"{self.objects.url} has format {found['format']} and this release reads {FORMAT}: upgrade it"
+            )
         self._secret = self._read_secret()
         if found["key"] != _hash(self._secret):
             raise PhoneError(f"{self.objects.url}/{layout.SECRET} is not this store's key: restore it from a backup")
@@ -48,6 +50,8 @@ class Store:
         """A new store would give a damaged one a new key, and remove somebody's files from public/."""
         if self.objects.exists(layout.RESTORING):
             raise PhoneError(f"{self.objects.url} is being restored; if that was stopped, run `restore` again")
+        if self.objects.exists(layout.BACKUP):
+            raise PhoneError(f"{self.objects.url} is a backup: `phone-ingest restore` makes a store from it")
         for folder in (layout.CATALOGUE, *Area):
             if next(self.objects.keys(folder), None) and not self.objects.exists(layout.MARKER):
                 raise PhoneError(f"{self.objects.url} has files in {folder}/ and no {layout.MARKER}, so is not a store")

@@ -13,8 +13,10 @@ from phone_ingest.text.normalize import FILLED_PAUSE, PLACEHOLDER, UNINTELLIGIBL
 _SPOKEN_TAG = re.compile(rf"(?:eh|ah|oh|mah|{FILLED_PAUSE})!?", re.IGNORECASE)
 _NOT_MADE_OUT = r"(?i)[(\[]+\s*(?:\?*|incompr\w*\.?|unclear|inint\w*|x+)\s*[)\]]+|\?{3,}|\bx+\b"
 _EVENT = r"(?i)\((?:ride|rid[eo]n[od]o?|risat[ae]|tossisce|tosse|sospira|pausa|rumor[ei]|silenzio)\)"
-_WITHHELD = r"nom[ei]|cognome|name|indirizzo|telefono|numero|e-?mail|codice|omissis|anon\w*|censur\w*|luogo|persona"
+_WITHHELD = (
+    r"nom[ei]|cognome|name|indirizzo|telefono|numero|e-?mail|codice|omissis|anon\w*|censur\w*|luogo|persona"
     r"|paziente|beep|bip"
+)
 _PLACEHOLDER = re.compile(
     rf"(?i:[\[({{<]+\s*(?:{_WITHHELD})(?:[\W_][^\[\](){{}}<>]{{0,30}}|\d+)?[\])}}>]+)|\b(?:NOME|COGNOME|OMISSIS)_?\d+\b"
     r"|(?<=[a-zà-ù] )(?:NOME|COGNOME|OMISSIS|X{4,})\b|\[(?:PER|LOC|ORG|VIA)_?\d*\]"

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline import release as releasing
+from phone_ingest.pipeline import publisher
 from phone_ingest.pipeline.audit import verify
 from phone_ingest.pipeline.build import build as build_store
 from phone_ingest.pipeline.release import release
@@ -68,7 +68,7 @@ def test_nights_keep_full_shards_merge_small_ones_and_retain_eight_releases(stor
 
 
 def test_taking_a_recording_out_rewrites_only_its_mixing_group(store, folder, monkeypatch):
-    monkeypatch.setattr(releasing, "MIXING_GROUP", 50 * 16_000)
+    monkeypatch.setattr(publisher, "MIXING_GROUP", 50 * 16_000)
     grant(store, range(12))
     release(store, Settings(shard_mb=1))
     before = Release(folder)

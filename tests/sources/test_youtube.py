@@ -3,8 +3,7 @@ from datetime import date, timedelta
 import pytest
 
 from phone_ingest.records import Reason, TextKind, now
-from tests.material import everything_in
-from tests.material import Release
+from tests.material import Release, everything_in
 from tests.project import speech
 from tests.standins.site import Answer, Site
 from tests.standins.youtube import YouTube

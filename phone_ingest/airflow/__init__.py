@@ -1,0 +1,1 @@
+"""The adapter to Airflow. No other package imports it."""

@@ -1,0 +1,162 @@
+"""Edits the releases of one area: takes out what lost its right, drafts the next, and publishes it."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from phone_ingest.errors import PhoneError
+from phone_ingest.pipeline.audit import shard_problems
+from phone_ingest.pipeline.mixes import mixed
+from phone_ingest.pipeline.revocation import removed_list, revoked
+from phone_ingest.pipeline.samples import pieces_of
+from phone_ingest.pipeline.standing import Standing
+from phone_ingest.records import now
+from phone_ingest.release.drafts import Draft, DraftShelf
+from phone_ingest.release.lineage import Lineage, shards_of
+from phone_ingest.release.packing import Packer, kind_of
+from phone_ingest.release.schema import Manifest, Shard
+from phone_ingest.release.shelf import Damaged, Shelf, content_path
+from phone_ingest.rights.credits import credits_text
+from phone_ingest.settings import Settings
+from phone_ingest.store.objects import ConfirmLock, Missing
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import Span, samples
+
+# Clips are shuffled within a group, so taking one recording out rewrites only that group's shards.
+MIXING_GROUP = samples(200 * 3600)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Publisher:
+    """Its caller holds the lock."""
+
+    store: Store
+    shelf: Shelf
+    by_id: Mapping[str, Standing]
+    settings: Settings
+    confirm_lock: ConfirmLock
+
+    def withdraw(self) -> None:
+        """Revise every retained release that holds audio with no right to be there."""
+        history, packer = self.shelf.retained(), self._packer(self.shelf)
+        self._check_catalogue(Lineage(self.store.catalogue, shards_of(history)))
+        leaving = revoked(Lineage(self.store.catalogue), self.by_id, self.shelf.area)
+        rewritten = _rewritten(packer, shards_of(history), leaving)
+        for index, manifest in reversed(list(enumerate(history))):
+            if rewritten.keys() & manifest.shards:
+                contents = self._contents(self.shelf, _replacing(manifest.shards, rewritten))
+                history[index] = manifest.model_copy(update={"revised": now(), **contents})
+                self.confirm_lock()
+                self.shelf.save(history[index], as_latest=index == len(history) - 1)
+        self.confirm_lock()
+        self.shelf.sweep(history)
+        draft = (aside := DraftShelf.over(self.shelf)).draft()
+        if not draft or draft.follows != self.shelf.latest() or leaving.keys() & draft.manifest.files:
+            aside.discard()
+        if history:
+            self.shelf.list_removed(removed_list(self.store, self.shelf, leaving))
+
+    def pack(self) -> None:
+        """Draft the next release, unless it would be the same as the latest."""
+        latest, packer = self.shelf.latest(), self._packer(aside := DraftShelf.over(self.shelf))
+        aside.discard()
+        before = latest.shards if latest else ()
+        wanted = {s.edition: s for s in self.by_id.values() if s.belongs_in(self.shelf.area)}
+        lineage = Lineage(self.store.catalogue, before)
+        outdated = lineage.holding({p.edition for p in lineage.placements()} - wanted.keys(), {})
+        shards = self._with_what_is_missing(packer, wanted, _replacing(before, _rewritten(packer, before, outdated)))
+
+        credits = content_path("credits", self._credits(shards), ".txt")
+        if not latest or (tuple(shards), credits) != (before, latest.credits):
+            version = latest.version + 1 if latest else 1
+            manifest = Manifest(version=version, created=now(), **self._contents(aside, shards))
+            aside.keep(Draft(manifest=manifest, follows=latest))
+
+    def verify(self) -> None:
+        if draft := (aside := DraftShelf.over(self.shelf)).draft():
+            new = [shard for shard in draft.manifest.shards if shard.url not in aside.published]
+            for problem in shard_problems(self.store, aside, new, self.by_id, self.settings.cores):
+                raise PhoneError(f"the new release is not published, since {problem}")
+
+    def publish(self) -> None:
+        if draft := (aside := DraftShelf.over(self.shelf)).draft():
+            aside.copy_to(self.shelf, draft)
+            self.confirm_lock()
+            self.shelf.save(draft.manifest, as_latest=True)
+            aside.discard()
+            self.shelf.sweep(self.shelf.retained())
+            ever_revoked = revoked(Lineage(self.store.catalogue), self.by_id, self.shelf.area)
+            self.shelf.list_removed(removed_list(self.store, self.shelf, ever_revoked))
+
+    def _packer(self, shelf: Shelf) -> Packer:
+        return Packer(shelf, self.store.catalogue.shards, round(self.settings.shard_mb * 1e6))
+
+    def _check_catalogue(self, lineage: Lineage) -> None:
+        analysed = {id for id, standing in self.by_id.items() if standing.outcome}
+        if lineage.untraced() or not analysed.issuperset(p.recording for p in lineage.placements()):
+            # Going on would take the unknown audio out, or pack it a second time.
+            raise PhoneError(
+                f"{self.shelf.area}/ holds clips that the catalogue does not know: restore private/catalogue"
+            )
+
+    def _with_what_is_missing(self, packer: Packer, wanted: Mapping[str, Standing], shards: list[Shard]) -> list[Shard]:
+        lineage = Lineage(self.store.catalogue, shards)
+        released = {placement.edition: placement.num_samples for placement in lineage.placements()}
+        missing = {edition: s.releasable_samples - released.get(edition, 0) for edition, s in wanted.items()}
+        missing = {edition: count for edition, count in missing.items() if count > 0}
+        present = defaultdict[str, set[Span]](set)
+        for edition, _, span in lineage.spans("edition", missing.keys()):
+            present[edition].add(span)
+
+        for editions in _mixing_groups(missing):
+            group = [wanted[edition] for edition in editions]
+            pieces = mixed(self.store, pieces_of(self.store, group, present), group)
+            # Small shards join the new clips, so that nightly leftovers do not pile up.
+            kinds = {kind_of(piece.sample) for piece in pieces}
+            small = [s for s in shards if kind_of(s) in kinds and s.size < 0.4 * packer.shard_bytes]
+            pieces += [piece for shard in small for piece in packer.unpack(shard)]
+            shards = [shard for shard in shards if shard not in small] + packer.pack(pieces)
+        return shards
+
+    def _credits(self, shards: Sequence[Shard]) -> bytes:
+        placed = Lineage(self.store.catalogue, shards).placements()
+        return credits_text(self.by_id[placement.recording].ruling.credit for placement in placed).encode()
+
+    def _contents(self, shelf: Shelf, shards: Sequence[Shard]) -> dict[str, Any]:
+        return {
+            "shards": tuple(shards),
+            "metadata": tuple(shard.metadata for shard in shards),
+            "credits": shelf.add("credits", self._credits(shards), ".txt"),
+        }
+
+
+def _rewritten(packer: Packer, shards: Iterable[Shard], leaving: Mapping[str, set[str]]) -> dict[Shard, list[Shard]]:
+    rewritten: dict[Shard, list[Shard]] = {}
+    for shard in (shard for shard in shards if shard.url in leaving):
+        try:
+            rewritten[shard] = packer.pack(p for p in packer.unpack(shard) if p.sample.key not in leaving[shard.url])
+        except (Missing, Damaged) as error:
+            log.warning("%s, so all of %s goes; the next release brings its other clips back", error, shard.url)
+            rewritten[shard] = []
+    return rewritten
+
+
+def _replacing(shards: Sequence[Shard], rewritten: Mapping[Shard, list[Shard]]) -> list[Shard]:
+    return [kept for shard in shards for kept in rewritten.get(shard, [shard])]
+
+
+def _mixing_groups(missing: Mapping[str, int]) -> Iterator[list[str]]:
+    group: list[str] = []
+    filled = 0
+    for edition, count in missing.items():
+        group.append(edition)
+        filled += count
+        if filled >= MIXING_GROUP:
+            yield group
+            group, filled = [], 0
+    if group:
+        yield group

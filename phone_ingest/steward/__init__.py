@@ -1,0 +1,1 @@
+"""What stewards look at: the report, and the pages of the desk."""

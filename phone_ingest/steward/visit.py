@@ -1,0 +1,73 @@
+"""One request to the desk: who makes it, and the store as it then stands."""
+
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from urllib.parse import urlencode
+
+from fastapi import HTTPException, Request, Response
+from fastapi.responses import FileResponse
+from starlette.background import BackgroundTask
+
+from phone_ingest.pipeline.standing import Standing
+from phone_ingest.pipeline.status import Accounts, latest_releases
+from phone_ingest.records import Clip, now
+from phone_ingest.settings import Settings
+from phone_ingest.steward.host import Host, Visitor
+from phone_ingest.steward.listing import title_of
+from phone_ingest.steward.pages import render
+from phone_ingest.store.store import Store
+
+_last_accounts: dict[object, Accounts] = {}
+
+
+@dataclass
+class Visit:
+    request: Request
+    visitor: Visitor
+    host: Host
+
+    @cached_property
+    def corpus(self) -> tuple[Store, Settings]:
+        return self.host.corpus()
+
+    @property
+    def store(self) -> Store:
+        return self.corpus[0]
+
+    @cached_property
+    def accounts(self) -> Accounts:
+        """Working them out reads the whole catalogue, so they are kept until it, the day or a release changes."""
+        global _last_accounts
+        tables = tuple(table.version() for table in self.store.catalogue.tables)
+        key = self.store.pseudonym(self.store.objects.url), tables, now().date(), *latest_releases(self.store).values()
+        accounts = _last_accounts.get(key) or Accounts(self.store)
+        _last_accounts = {key: accounts}
+        return accounts
+
+    def standing(self, id: str) -> Standing:
+        if standing := self.accounts.by_id.get(id):
+            return standing
+        raise HTTPException(404, "There is no such recording. It may have been taken down.")
+
+    def as_steward(self) -> str:
+        """The visitor's name, if they may decide."""
+        if not self.visitor.is_steward:
+            raise HTTPException(403, "Only a steward may do this.")
+        # Another site on the same host, such as another port of localhost, is sent the login cookie too.
+        if self.request.method != "GET" and self.request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+            raise HTTPException(403, "A decision must come from the desk's own page.")
+        return self.visitor.name
+
+    def url(self, path: str = "", **query: object) -> str:
+        asked = urlencode({name: value for name, value in query.items() if value})
+        return f"{self.request.scope['root_path']}/{path}{'?' * bool(asked)}{asked}"
+
+    def page(self, template: str, status: int = 200, **values: object) -> Response:
+        return Response(render(template, desk=self, title_of=title_of, **values), status, media_type="text/html")
+
+    def audio(self, bundle: str | None, clip: Clip) -> Response:
+        """As a file, for the sake of range requests: without them no browser seeks, and Safari does not play."""
+        file = tempfile.NamedTemporaryFile(buffering=0)  # noqa: SIM115 (closed once it is sent)
+        file.write(self.store.objects.read(bundle or "", clip.offset, clip.size))
+        return FileResponse(file.name, media_type="audio/flac", background=BackgroundTask(file.close))
