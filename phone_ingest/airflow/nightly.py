@@ -1,5 +1,6 @@
 """The steps of a night: from a form to the pipeline's functions."""
 
+import multiprocessing
 from collections.abc import Mapping, Sequence
 from datetime import date
 
@@ -43,6 +44,8 @@ def plan(params: Params, most: int) -> list[str]:
 
 def analyse(batch: str, params: Params) -> list[str]:
     """Returns the originals that failed, which is no failure of the batch."""
+    # The task is a fork of Celery's worker, so multiprocessing takes it for a daemon, which may have no children.
+    multiprocessing.process._current_process = multiprocessing.process._MainProcess()  # type: ignore[attr-defined]
     with opened() as (store, settings), display.progress("Finding speech") as progress:
         failed = process_batch(store, prepare_engine(settings), progress, Batch.named(batch), _redo(params))
     display.say_some([f"Failed {content}: {fault.detail}" for content, fault in failed.items()])

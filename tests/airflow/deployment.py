@@ -171,7 +171,7 @@ class Deployment:
                 assert process.poll() is None, f"{service} has stopped:\n{self.log(service)}"
             return condition()
 
-        return until(checked, what, 500)
+        return until(checked, what)
 
     def log(self, service):
         return (self.folder / f"{service}.log").read_text()[-5_000:]

@@ -78,8 +78,8 @@ def page(airflow, tmp_path):
         arguments = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET)]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
         page, outside = browser.new_page(base_url=airflow.url, viewport={"width": 1360, "height": 900}), []
-        page.set_default_timeout(120_000)
-        expect.set_options(timeout=120_000)
+        page.set_default_timeout(60_000)
+        expect.set_options(timeout=60_000)
         page.route(
             lambda url: not url.startswith(airflow.url),
             lambda route: (outside.append(route.request.url), route.abort()),
@@ -198,7 +198,8 @@ def test_a_takedown_shows_what_will_go_and_waits_for_a_steward(airflow, world, s
     run = airflow.trigger("phone_takedown", reason="consent withdrawn", channel=[" UC-channel", ""])
     assert "of 1 recordings" in airflow.question(run)
     assert airflow.answer(run, VIEWER) == 403
-    assert (video := world.origins[-1]) in released(store)
+    video = world.origins[-1]
+    assert video in released(store)
 
     page.goto(approval := f"/dags/phone_takedown/runs/{run['dag_run_id']}/tasks/approve/required_actions")
     page.goto(page.get_by_role("link", name="See and hear what will go").get_attribute("href"))

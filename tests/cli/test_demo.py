@@ -21,6 +21,8 @@ def test_the_demo_runs_from_a_built_wheel_outside_the_checkout(tmp_path):
     assert len(release.column("recording_id")) == 3
     assert all(key in shown for key in release.rows)
     assert "synthetic" in shown
+    assert shown.endswith("here/report.html\n")
+    assert "CC0-1.0" in (tmp_path / "here/report.html").read_text("utf-8")
 
 
 def test_the_demo_does_not_publish_the_user_s_own_recordings(phone, tmp_path):

@@ -1,0 +1,127 @@
+"""The desk under a host whose visitors say who they are. Airflow's logins are tested with the deployment."""
+
+import csv
+import io
+import re
+from typing import Annotated
+
+import pytest
+from bs4 import BeautifulSoup
+from fastapi import Header, HTTPException
+from fastapi.testclient import TestClient
+
+from phone_ingest.pipeline.targets import Request
+from phone_ingest.records import Reason
+from phone_ingest.steward.desk import desk, routes
+from phone_ingest.steward.host import Host, Visitor
+from phone_ingest.steward.overview import STAGES
+from tests.material import talk
+from tests.project import Project, speech
+from tests.standins.librivox import LibriVox
+from tests.standins.site import Site
+
+HOSTILE = '=HYPERLINK("x")<script>alert(1)</script>;+1'
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """A public book, and an anonymized donation that waits."""
+    project = Project(tmp_path_factory.mktemp("desk"))
+    talk(["nicola", "personal", "nicola"]).save(project.folder / "gift/one.wav")
+    project.agree("gift", protection="anonymize")
+    with Site() as site:
+        (librivox := LibriVox(site)).add(1, [speech(0)], title=HOSTILE)
+        librivox.books[0]["sections"][0]["title"] = HOSTILE
+        project.sources = {
+            "librivox": librivox.settings,
+            "gift": {"kind": "donation", "path": "gift", "agreement": "gift"},
+        }
+        project.harvest()
+    project.release()
+    return project
+
+
+@pytest.fixture
+def asked():
+    return []
+
+
+@pytest.fixture
+def visit(project, asked):
+    def visitor(who: Annotated[str | None, Header()] = None):
+        if not who:
+            raise HTTPException(401)
+        return Visitor(who, is_steward=who != "viewer")
+
+    host = Host(
+        visitor,
+        lambda: (project.store, project.save()),
+        lambda run: Request(agreement=["gift"]),
+        lambda by: asked.append("withdraw"),
+        lambda by: asked.append("release"),
+    )
+    return lambda who: TestClient(desk(host), headers={"who": who})
+
+
+def html(answer):
+    return BeautifulSoup(answer.raise_for_status().text, "html.parser")
+
+
+def link(client, path, text):
+    return html(client.get(path)).find("a", string=re.compile(re.escape(text)))["href"]
+
+
+def test_every_route_needs_a_login_and_every_change_a_steward(visit):
+    for route in routes.routes:
+        (method,), path = route.methods, re.sub(r"\{\w+\}", "1", route.path)
+        assert visit("").request(method, path).status_code == 401
+        if method != "GET":
+            assert visit("viewer").post(path, data={"act": "refuse"}).status_code == 403
+            assert (
+                visit("marta").post(path, data={"act": "refuse"}, headers={"Sec-Fetch-Site": "same-site"}).status_code
+                == 403
+            )
+
+
+def test_a_title_stays_text_in_pages_and_in_the_sheet(visit):
+    client = visit("viewer")
+    for page in (html(client.get(path)) for path in ("/recordings", link(client, "/recordings", HOSTILE))):
+        assert HOSTILE in page.get_text()
+        assert [script["src"] for script in page.find_all("script")] == ["/desk.js"]
+    (row,) = csv.DictReader(io.StringIO(client.get("/recordings.csv?q=hyperlink").content.decode("utf-8-sig")))
+    assert row["title"] == "'" + HOSTILE.replace(";", ";'")
+
+
+def test_only_a_steward_hears_or_reads_what_is_not_public(visit):
+    steward, viewer = visit("marta"), visit("viewer")
+    page = html(steward.get(path := link(steward, "/recordings", "one.wav")))
+    assert "Federica" in page.get_text()
+    assert "Federica" not in viewer.get(path).text
+    clips = [audio["src"] for audio in page.find_all("audio")]
+    assert {steward.get(clip).content[:4] for clip in clips} == {b"fLaC"}
+    assert {viewer.get(path).status_code for path in (*clips, "/takedown?run=any")} == {403}
+    assert html(steward.get("/takedown?run=any")).audio["src"] in clips
+
+    public = html(viewer.get(link(viewer, "/recordings", HOSTILE))).audio["src"]
+    assert viewer.get(public, headers={"Range": "bytes=1-3"}).content == b"LaC"
+
+
+def test_a_donation_is_heard_before_it_is_approved_and_a_decision_needs_a_note(visit, asked):
+    client = visit("marta")
+    case = link(client, "/review", "gift")
+    assert len(html(client.get(case)).find_all("audio")) == 2
+    assert "hear a sample" in client.post(case, data={"act": "approve", "why": "fine"}).text
+    assert client.post(f"{case}/heard").status_code == 204
+    assert "needs a reason" in client.post(case, data={"act": "approve", "why": " "}).text
+    assert "Nothing waits" in client.post(case, data={"act": "approve", "why": "fine"}).text
+    assert (asked, client.get(case).status_code) == (["release"], 404)
+
+
+def test_the_report_is_one_file_of_sums_that_add_up(project, phone, tmp_path):
+    assert sorted(reason for reasons in STAGES.values() for reason in reasons) == sorted(Reason)
+    assert phone("report", "--config", project.folder / "phone.toml").returncode == 0
+    report = BeautifulSoup(text := (tmp_path / "report.html").read_text("utf-8"), "html.parser")
+    assert not re.search(r"src=|href=|url\(|one\.wav|HYPERLINK", text)
+    lengths = {row.th.text: row.find_all("td")[-1].text for row in report.select(".bars tr")}
+    assert lengths["librivox"] == lengths["CC-PDM-1.0"] == report.find("dd").text != "0 s"
+    assert {"personal", "Harvested", "Released", "donation"} <= lengths.keys()
