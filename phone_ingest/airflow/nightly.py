@@ -1,20 +1,19 @@
 """The steps of a night: from a form to the pipeline's functions."""
 
-import multiprocessing
+import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from datetime import date
 
 from phone_ingest.airflow.steps import Params, connected, listed, opened
-from phone_ingest.cli import display, reports
+from phone_ingest.cli import reports
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline import harvest as harvesting
 from phone_ingest.pipeline.budget import Budget
-from phone_ingest.pipeline.needs import Batch, Redo, batches, needs
-from phone_ingest.pipeline.process import process_batch
+from phone_ingest.pipeline.needs import Redo, batches, needs
 from phone_ingest.records import Outcome
 from phone_ingest.sources.base import Scope
 from phone_ingest.sources.registry import chosen_sources
-from phone_ingest.speech.engine import prepare_engine
 
 
 def harvest(params: Params, backfilled: date | None) -> None:
@@ -44,12 +43,9 @@ def plan(params: Params, most: int) -> list[str]:
 
 def analyse(batch: str, params: Params) -> list[str]:
     """Returns the originals that failed, which is no failure of the batch."""
-    # The task is a fork of Celery's worker, so multiprocessing takes it for a daemon, which may have no children.
-    multiprocessing.process._current_process = multiprocessing.process._MainProcess()  # type: ignore[attr-defined]
-    with opened() as (store, settings), display.progress("Finding speech") as progress:
-        failed = process_batch(store, prepare_engine(settings), progress, Batch.named(batch), _redo(params))
-    display.say_some([f"Failed {content}: {fault.detail}" for content, fault in failed.items()])
-    return list(failed)
+    with connected() as (url, _):
+        arguments = url, batch, *([redo.model_dump_json()] if (redo := _redo(params)) else [])
+        return subprocess.check_output([sys.executable, "-m", f"{__package__}.batch", *arguments], text=True).split()
 
 
 def account(planned: Sequence[str], failed_by_batch: Mapping[str, Sequence[str]]) -> None:

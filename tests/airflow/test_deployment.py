@@ -116,6 +116,7 @@ def test_a_night_with_a_backfill_beside_it_and_a_killed_worker_neither_loses_nor
     airflow.api.post("/api/v2/backfills", json=backfill).raise_for_status()
 
     def is_mid_batch():
+        assert not airflow.notices.exists()
         return any("spawn_main" in line for line in airflow.command_lines("cpu-worker"))
 
     airflow.wait(is_mid_batch, "a batch is being analysed")

@@ -105,7 +105,7 @@ def test_reprocess_shows_its_cost_and_upkeep_then_removes_only_what_is_old_and_u
 
     store.objects.write(layout.original("abandoned"), b"of a killed harvest")
     for path in everything_in(folder):
-        os.utime(path, [time.time() - upkeep.GRACE_S - 60] * 2)
+        os.utime(path, (time.time() - upkeep.GRACE_S - 60,) * 2)
     store.objects.write(layout.original("arriving"), b"of a running one")
     held, files = everything_in(folder).keys(), Release(folder).files
     assert phone("upkeep", "--store", folder).returncode == 0
