@@ -112,6 +112,11 @@ services:
     command: airflow dag-processor
     healthcheck: {<<: *checked, test: airflow jobs check --job-type DagProcessorJob --local}
 
+  triggerer:
+    <<: *server
+    command: airflow triggerer --skip-serve-logs
+    healthcheck: {<<: *checked, test: airflow jobs check --job-type TriggererJob --local}
+
   worker:
     <<: *worker
     command: airflow celery worker --skip-serve-logs --queues default --concurrency 4 --pid /tmp/worker.pid

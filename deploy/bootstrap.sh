@@ -6,6 +6,7 @@ airflow db migrate
 airflow pools get gpu >/dev/null 2>&1 || airflow pools set gpu 1 "One slot for each worker on the gpu queue"
 airflow users create --role Admin --username admin --password "$ADMIN_PASSWORD" \
     --firstname Phoné --lastname Administrator --email admin@localhost
+airflow roles add-perms Viewer User --action can_read --resource Plugins # or the desk is in no menu
 
 if [[ ${PHONE_INGEST_STORE:-} == s3://* && ${AWS_ENDPOINT_URL:-} ]]; then
     python - <<'PYTHON'

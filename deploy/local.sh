@@ -30,7 +30,8 @@ trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
 airflow api-server >"$AIRFLOW_HOME/api-server.log" 2>&1 &
 airflow dag-processor >"$AIRFLOW_HOME/dag-processor.log" 2>&1 &
 airflow scheduler --skip-serve-logs >"$AIRFLOW_HOME/scheduler.log" 2>&1 &
+airflow triggerer --skip-serve-logs >"$AIRFLOW_HOME/triggerer.log" 2>&1 &
 echo "Open $AIRFLOW__API__BASE_URL in a moment, and log in as admin with ADMIN_PASSWORD from .env"
-while (($(jobs -rp | wc -l) == 3)); do sleep 1; done
+while (($(jobs -rp | wc -l) == 4)); do sleep 1; done
 echo "A part of Airflow has stopped: see its log" >&2
 exit 1
