@@ -19,6 +19,7 @@ airflow: .venv/airflow.installed project/phone.toml .env
 
 deploy: project/phone.toml .env
 	mkdir -p -m 700 backup
+	chown -R $$(sed -n 's/^PHONE_UID=//p' .env) project backup
 	docker compose up --detach --build --wait
 
 project/phone.toml: | .venv/base.installed

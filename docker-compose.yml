@@ -143,6 +143,7 @@ services:
     <<: *phone
     profiles: [cli]
     entrypoint: phone-ingest
+    volumes: ["./project:/project", "./backup:/backup", "models:/home/phone/.cache"]
     environment: {<<: [*worker-settings, *store-keys]}
 
 configs:

@@ -7,7 +7,7 @@ and the next one tries again.
 - **Backfill** it to get a run for each day, which takes what was published on that day.
 """
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, CronTriggerTimetable, Param, task
 
@@ -15,11 +15,11 @@ from phone_ingest.airflow.parts import EVERY_DAG, names, optional, processing_af
 
 
 # Another try would spend the budget again, and the sources' clients already retry. One at a time keeps to their pace.
-@task(retries=0, max_active_tis_per_dag=1)
-def harvest(params=None, dag_run=None):
+@task(retries=0, max_active_tis_per_dag=1, execution_timeout=timedelta(hours=20))
+def harvest(params=None):
     from phone_ingest.airflow import nightly
 
-    nightly.harvest(params, dag_run.logical_date.date() if dag_run.run_type == "backfill" else None)
+    nightly.harvest(params)
 
 
 with DAG(

@@ -11,7 +11,7 @@ S3_KEYS = (f"{who}_{part}" for who in ("PIPELINE", "TRAINERS", "CONSORTIUM") for
 
 wanted = {name: secrets.token_hex(20) for name in (*PASSWORDS, *S3_KEYS)} | {
     "FERNET_KEY": base64.urlsafe_b64encode(secrets.token_bytes(32)).decode(),
-    "PHONE_UID": os.getuid() or 1000,
+    "PHONE_UID": os.getuid() or int(os.environ.get("SUDO_UID", 0)) or 1000,
     "COMPOSE_PROFILES": "cpu",
 }
 path = Path(sys.argv[1] if sys.argv[1:] else ".env")

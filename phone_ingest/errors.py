@@ -37,3 +37,11 @@ class Unusable(PhoneError):
 
 def one_line(error: BaseException) -> str:
     return " ".join(str(error).split()) or type(error).__name__
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "new recording"), counted(1200, "shard")
+    ('1 new recording', '1,200 shards')
+    """
+    return f"{count:,} {noun}{'s' * (count != 1)}"

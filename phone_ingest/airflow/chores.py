@@ -4,7 +4,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from phone_ingest.airflow.steps import opened
 from phone_ingest.cli import display
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, counted
 from phone_ingest.pipeline import backup, release, upkeep
 
 
@@ -23,11 +23,11 @@ def verify() -> None:
     with opened() as (store, settings):
         if problems := upkeep.verify_in_turn(store, settings):
             display.say_some(problems)
-            raise PhoneError(f"{len(problems):,} problems, such as: {problems[0]}")
+            raise PhoneError(f"{counted(len(problems), 'problem')}, such as: {problems[0]}")
 
 
 def back_up() -> None:
     with opened() as (store, settings):
         if not settings.backup:
             raise AirflowSkipException("`backup` is not set in phone.toml")
-        backup.back_up(store, settings.backup)
+        backup.back_up_whole(store, settings.backup)

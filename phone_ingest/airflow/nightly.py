@@ -5,9 +5,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from datetime import date
 
+from airflow.sdk import get_current_context
+
 from phone_ingest.airflow.steps import Params, connected, listed, opened
 from phone_ingest.cli import reports
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, counted
 from phone_ingest.pipeline import harvest as harvesting
 from phone_ingest.pipeline.budget import Budget
 from phone_ingest.pipeline.needs import Redo, batches, needs
@@ -16,14 +18,15 @@ from phone_ingest.sources.base import Scope
 from phone_ingest.sources.registry import chosen_sources
 
 
-def harvest(params: Params, backfilled: date | None) -> None:
+def harvest(params: Params) -> None:
     """A scheduled night has no dates: it takes whatever the store lacks."""
     with connected() as (url, settings):
         sources = chosen_sources(settings, listed(params, "sources"))
         if params["reprocess"]:
-            if backfilled or params["since"] or params["until"] or params["limit"]:
+            if not _redo(params):
                 raise PhoneError("reprocessing goes by sources and ids: leave out the dates and the limit")
             return
+        backfilled = _backfilled_day()
         since, until = (params[name] and date.fromisoformat(params[name]) for name in ("since", "until"))
         if backfilled and (since or until):
             raise PhoneError("a backfill has its own dates: leave those of the form empty")
@@ -55,12 +58,17 @@ def account(planned: Sequence[str], failed_by_batch: Mapping[str, Sequence[str]]
             troubles.append(f"{len(unfinished):,} of {len(planned):,} batches failed: see the logs of `analyse`")
         if failed := [content for contents in failed_by_batch.values() for content in contents]:
             why = [o.fault.detail for o in store.catalogue.analyses.read_as(Outcome, failed[:1]) if o.fault]
-            troubles.append(": ".join([f"{len(failed):,} recordings failed, such as {failed[0]}", *why]))
+            troubles.append(": ".join([f"{counted(len(failed), 'recording')} failed, such as {failed[0]}", *why]))
         if troubles:
             raise PhoneError("; ".join(troubles))
 
 
+def _backfilled_day() -> date | None:
+    run = get_current_context()["dag_run"]
+    return run.logical_date.date() if run.logical_date and run.run_type == "backfill" else None
+
+
 def _redo(params: Params) -> Redo | None:
-    if not params.get("reprocess") or params["since"] or params["until"] or params["limit"]:
+    if not params.get("reprocess") or _backfilled_day() or params["since"] or params["until"] or params["limit"]:
         return None
     return Redo(sources=frozenset(listed(params, "sources")), ids=frozenset(listed(params, "ids")))

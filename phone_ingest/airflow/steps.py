@@ -9,6 +9,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from phone_ingest.airflow.connection import connect
 from phone_ingest.errors import PhoneError, Transient
+from phone_ingest.pipeline.backup import check_is_not_lost
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import NoStore, Store
 
@@ -19,7 +20,9 @@ Params = Mapping[str, Any]
 def connected() -> Iterator[tuple[str, Settings]]:
     """An error that another try cannot mend fails the task at once."""
     try:
-        yield connect()
+        url, settings = connect()
+        check_is_not_lost(url, settings)
+        yield url, settings
     except Transient:
         raise
     except NoStore as error:
@@ -43,7 +46,8 @@ def approver(response: Params | None) -> str:
     """Marking the approval's task as a success is no approval."""
     if not response or response["chosen_options"] != ["Approve"]:
         raise PhoneError("nobody has approved it: clear the approval task, and answer it")
-    return str(response["responded_by_user"]["name"])
+    # People can change their names, and two can share one.
+    return "{name} (account {id})".format(**response["responded_by_user"])
 
 
 def quoted(text: object) -> str:

@@ -6,7 +6,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from phone_ingest.airflow.steps import Params, approver, connected, listed, opened, quoted
 from phone_ingest.cli import display, reports
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, counted
 from phone_ingest.pipeline import release
 from phone_ingest.pipeline.imports import Import
 from phone_ingest.pipeline.preview import preview
@@ -39,7 +39,7 @@ def describe_release() -> str | None:
         for area, draft in release.drafts(store).items():
             new, old = draft.manifest, draft.follows
             lines.append(
-                f"- **{area}/** version {new.version}: {new.nsamples:,} samples and {duration(new.hours)}, "
+                f"- **{area}/** version {new.version}: {counted(new.nsamples, 'sample')} and {duration(new.hours)}, "
                 f"from {old.nsamples if old else 0:,} and {duration(old.hours if old else 0)}"
             )
         return "\n".join(["It is packed and verified, and waits in `private/`.", "", *lines]) if lines else None
@@ -67,7 +67,7 @@ def describe_import(params: Params) -> str:
     shown = "owner", "confirmed", "distribution", "public_license", "expires", "protection", "disguise", "voiceprints"
     return "\n".join(
         [
-            f"**{report.recordings:,} new recordings, {duration(report.hours)}**, under this agreement:\n",
+            f"**{counted(report.recordings, 'new recording')}, {duration(report.hours)}**, under this agreement:\n",
             *(f"- {name.replace('_', ' ')}: {quoted(getattr(terms, name))}" for name in shown),
             f"\nRemarks on its files: {len(remarks):,}\n",
             *remarks[:LISTED],
@@ -97,9 +97,11 @@ def describe_takedown(params: Params, desk_url: str, run: str) -> str | None:
     if not planned.recordings:
         raise AirflowSkipException("it has already been taken down")
     length = duration(sum(loss.seconds for loss in planned.recordings) / 3600)
+    similar = len(planned.similar_voices)
+    staying = f"{counted(similar, 'similar voice')} will stay." if similar else ""
     return (
-        f"**{length} of {len(planned.recordings):,} recordings** will be erased, with {planned.samples:,} released "
-        f"samples. This cannot be undone. {len(planned.similar_voices):,} similar voices stay.\n\n"
+        f"**{length} of {counted(len(planned.recordings), 'recording')}** will be erased, with "
+        f"{counted(planned.samples, 'released sample')}. This cannot be undone. {staying}\n\n"
         f"[See and hear what will go]({desk_url}/takedown?{urlencode({'run': run})})"
     )
 

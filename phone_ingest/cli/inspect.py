@@ -71,9 +71,10 @@ def lineage(
     import pyarrow.parquet as pq
 
     from phone_ingest.cli import display
+    from phone_ingest.errors import counted
     from phone_ingest.pipeline.audit import lineage
 
     fragments = lineage(existing_store(store, settings_from(config)))
     with out.open("wb") as file:
         pq.write_table(fragments, file)
-    display.say(f"Wrote {len(fragments):,} fragments to {out}")
+    display.say(f"Wrote {counted(len(fragments), 'fragment')} to {out}")

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from phone_ingest.cli.display import clock, say, say_some
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, counted
 from phone_ingest.pipeline.harvest import Report
 from phone_ingest.pipeline.needs import Need, hours_of
 
@@ -24,7 +24,8 @@ def show_harvest(reports: Mapping[str, Report], as_json: bool, cores_if_dry_run:
         terms = ", ".join(f"{terms} {clock(hours)}" for terms, hours in report.hours_by_terms.items())
         verb = "would take" if cores_if_dry_run else "took"
         say(
-            f"{name}: {verb} {report.recordings:,} recordings, {clock(report.hours)}" + (f" ({terms})" if terms else "")
+            f"{name}: {verb} {counted(report.recordings, 'recording')}, {clock(report.hours)}"
+            + (f" ({terms})" if terms else "")
         )
         say_some([f"  left out {notice.origin}: {notice.detail}" for notice in report.rejected])
         say_some([f"  {'FAILED' if p.is_failure else 'note'} {p.origin}: {p.detail}" for p in report.problems])
@@ -38,7 +39,8 @@ def show_harvest(reports: Mapping[str, Report], as_json: bool, cores_if_dry_run:
 def show_cost(needed: Sequence[Need], cores: int) -> None:
     anonymized = hours_of([need for need in needed if need.brief.protection.anonymizes])
     compute = clock(_core_seconds(hours_of(needed), anonymized) / cores / 3600)
-    say(f"To be cut: {len(needed):,} recordings, {clock(hours_of(needed))}; about {compute} on {cores} CPU cores.")
+    amount = f"{counted(len(needed), 'recording')}, {clock(hours_of(needed))}"
+    say(f"To be cut: {amount}; about {compute} on {cores} CPU cores.")
 
 
 def exit_if_harvest_failed(reports: Mapping[str, Report]) -> None:

@@ -36,6 +36,7 @@ def cases(context: Context, store: StoreOption = None, config: ConfigOption = No
     if context.invoked_subcommand:
         return
     from phone_ingest.cli.display import clock, say
+    from phone_ingest.errors import counted
     from phone_ingest.pipeline.review import waiting
     from phone_ingest.pipeline.standing import standings
     from phone_ingest.pipeline.status import HOUR
@@ -44,7 +45,8 @@ def cases(context: Context, store: StoreOption = None, config: ConfigOption = No
     for case in found:
         hours = clock(sum(standing.num_samples for standing in case.standings) / HOUR)
         title = case.standings[0].recording.rights.title
-        say(f"{case.id}  {case.subject}{f' ({title})' if title else ''}: {len(case.standings):,} recordings, {hours}")
+        amount = f"{counted(len(case.standings), 'recording')}, {hours}"
+        say(f"{case.id}  {case.subject}{f' ({title})' if title else ''}: {amount}")
         say(f"          {case.question}")
     say(
         "Next: explain CASE, review listen CASE, then review approve or refuse CASE --why TEXT"
@@ -72,22 +74,25 @@ def listen(
 def approve(target: Target, why: Why, by: By, store: StoreOption = None, config: ConfigOption = None) -> None:
     """Let it be published at the next release, or lift its refusal."""
     from phone_ingest.cli.display import say
+    from phone_ingest.errors import counted
     from phone_ingest.pipeline.review import approve
 
-    say(f"Recorded for {approve(_store(store, config), target, by, why):,} recordings, from the next release on")
+    count = approve(_store(store, config), target, by, why)
+    say(f"Recorded for {counted(count, 'recording')}, from the next release on")
 
 
 @review.command()
 def refuse(target: Target, why: Why, by: By, store: StoreOption = None, config: ConfigOption = None) -> None:
     """Keep it out of every release, from now."""
     from phone_ingest.cli.display import say
+    from phone_ingest.errors import counted
     from phone_ingest.pipeline.release import withdraw
     from phone_ingest.pipeline.review import refuse
 
     opened = existing_store(store, settings := settings_from(config))
     count = refuse(opened, target, by, why)
     withdraw(opened, settings)
-    say(f"Refused {count:,} recordings, and no release holds them")
+    say(f"Refused {counted(count, 'recording')}, and no release holds them")
 
 
 @review.command()

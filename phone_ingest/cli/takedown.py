@@ -67,6 +67,7 @@ def takedown(
 def receipts(store: StoreOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
     """List the takedowns: when, by whom, why and how much."""
     from phone_ingest.cli.display import clock, say
+    from phone_ingest.errors import counted
     from phone_ingest.pipeline.status import HOUR
     from phone_ingest.pipeline.tombstones import Tombstones
 
@@ -76,18 +77,20 @@ def receipts(store: StoreOption = None, as_json: JsonOption = False, config: Con
             continue
         state = "finished" if receipt.finished_at else "UNFINISHED until the next run"
         kind = f"more of {receipt.follows}" if receipt.follows else f"by {receipt.kind}"
-        amount = f"{len(receipt.cuts):,} recordings, {clock(sum(cut.erased_samples for cut in receipt.cuts) / HOUR)}"
+        hours = sum(cut.erased_samples for cut in receipt.cuts) / HOUR
+        amount = f"{counted(len(receipt.cuts), 'recording')}, {clock(hours)}"
         say(f"{receipt.id}  {receipt.at:%Y-%m-%d %H:%M} UTC  {kind}, {amount}, {state}. {receipt.by}: {receipt.reason}")
 
 
 def _show(planned: "Preview") -> None:
     from phone_ingest.cli.display import clock, say
+    from phone_ingest.errors import counted
 
     for number, loss in enumerate(planned.recordings, 1):
         extent = f"{'all' if loss.is_whole else 'part'} of {loss.origin}, {clock(loss.seconds / 3600)}"
         say(f"{number:>3}. {extent}" + (" (the same audio)" if loss.is_copy else ""))
     if planned.recordings:
-        say(f"Released: {planned.samples:,} samples, in {planned.shards:,} shards")
+        say(f"Released: {counted(planned.samples, 'sample')}, in {counted(planned.shards, 'shard')}")
     if planned.similar_voices:
         say("These voices are similar, and stay unless you name them too:")
     for number, voice in enumerate(planned.similar_voices, 1):

@@ -63,13 +63,13 @@ def backup(
     """Copy what has changed to a backup, which every later takedown then reaches too."""
     from phone_ingest.cli.display import say
     from phone_ingest.errors import PhoneError
-    from phone_ingest.pipeline.backup import Backup, back_up
+    from phone_ingest.pipeline.backup import Backup, back_up_whole
 
     opened = existing_store(store, settings := settings_from(config))
     before = Backup.read(opened).url
     if not (url := to or settings.backup or before):
         raise PhoneError("say where the backup goes, here or as `backup` in phone.toml")
-    back_up(opened, url)
+    back_up_whole(opened, url)
     say(f"Backed up to {(current := Backup.read(opened).url)}. It holds the secret key and the originals.")
     if before not in (None, current):
         say(f"Takedowns no longer reach the backup at {before}: delete it.")

@@ -6,6 +6,7 @@ from functools import partial
 
 import pyarrow as pa
 
+from phone_ingest.errors import counted
 from phone_ingest.pipeline.revocation import has_lost_its_right, removed_list, revoked
 from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.standing import Standing, standings
@@ -60,7 +61,7 @@ def shard_problems(
         if has_lost_its_right(placement, standing) or placement.pool.area is not shelf.area:
             yield f"{shelf.area}/ holds clips of {name}, which has no right to be there as they are"
     for url, keys in sorted(retained.holding((), {id: standing.barred for id, standing in by_id.items()}).items()):
-        yield f"{shelf.key(url)} holds {len(keys):,} samples with personal data or erased audio, such as {min(keys)}"
+        yield f"{shelf.key(url)} holds personal data or erased audio in {counted(len(keys), 'sample')}: {min(keys)}"
 
 
 def _against_lineage(store: Store, shelf: Shelf, shard: Shard, rows: Sequence[Row]) -> str | None:

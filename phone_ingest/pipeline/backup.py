@@ -1,18 +1,21 @@
 """Keeps a copy of the store elsewhere. What is erased from the store is erased from the copy."""
 
-from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import BinaryIO
 
-from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.errors import PhoneError, counted, one_line
+from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.pipeline.upkeep import needed
 from phone_ingest.records import Act, Area, Outcome, Receipt, Record, digest
+from phone_ingest.release.shelf import Shelf
+from phone_ingest.settings import Settings
 from phone_ingest.store import layout
-from phone_ingest.store.objects import Entry, Missing, Objects, open_objects
+from phone_ingest.store.catalogue import Catalogue
+from phone_ingest.store.copying import Check, copy_changed
+from phone_ingest.store.objects import Objects, open_objects, sha256_of
 from phone_ingest.store.store import Store
 
-THREADS = 8
 PRIVATE = (*layout.BY_CONTENT, layout.CATALOGUE)
 SERIAL = "private/backup.serial"
 _NOTE = "backup"
@@ -25,7 +28,7 @@ class Backup(Record):
     of: str | None = None
     serial: int = 0
     has_removals: str = ""
-    """Names the takedowns and refusals that it has."""
+    """Names all that had been taken out when it was made."""
 
     @staticmethod
     def read(store: Store) -> "Backup":
@@ -35,16 +38,17 @@ class Backup(Record):
         store.catalogue.put_note(_NOTE, self.model_dump_json())
 
 
-def back_up(store: Store, url: str) -> None:
-    """Only what has changed is copied, and the store is held only for what changes meanwhile."""
+def back_up(store: Store, url: str) -> list[str]:
+    """Copies what has changed, and holds the store only for what changes meanwhile. Returns the damaged files."""
     source, target = store.objects, open_objects(url)
     _check_is_ours(store, target)
     target.write(layout.SECRET, source.read(layout.SECRET))
-    copy_changed(source, target, [*layout.BY_CONTENT, *(f"{area}/shards" for area in Area)])
+    copy_changed(source, target, [*layout.BY_CONTENT, *(f"{area}/shards" for area in Area)], _checker(store))
     with source.lock() as confirm_lock:
+        _check_catalogue_is_whole(store, target)
         backup = Backup(url=target.url, of=source.url, serial=Backup.read(store).serial + 1)
         backup.write(store)
-        copy_changed(source, target, [*PRIVATE, *Area])
+        damaged = copy_changed(source, target, [*PRIVATE, *Area], _checker(store))
         surplus = list(_surplus(store, target))
         confirm_lock()
         target.delete(surplus)
@@ -52,10 +56,28 @@ def back_up(store: Store, url: str) -> None:
         target.write(layout.BACKUP, source.read(layout.MARKER))
         target.forget_versions("")
         backup.model_copy(update={"has_removals": _removals(store)}).write(store)
+    return damaged
+
+
+def back_up_whole(store: Store, url: str) -> None:
+    if damaged := back_up(store, url):
+        raise PhoneError(
+            f"the backup is up to date but for {counted(len(damaged), 'damaged file')} in the store, "
+            f"such as {damaged[0]}: copy it back from {url}"
+        )
+
+
+def check_is_not_lost(store_url: str, settings: Settings) -> None:
+    """A new store in place of one that has vanished would have a new key, and know of no takedown."""
+    if not settings.backup or (place := open_objects(store_url)).exists(layout.MARKER):
+        return
+    has_backup = open_objects(settings.backup).exists(layout.BACKUP)
+    if has_backup and Backup.read(Store(settings.backup, marker=layout.BACKUP)).of == place.url:
+        raise PhoneError(f"the store at {place.url} is gone: mount it, or restore it from {settings.backup}")
 
 
 def back_up_if_behind(store: Store) -> None:
-    """A takedown or a refusal does not wait for the next backup, or a restore would undo it."""
+    """What is taken out does not wait for the next backup, or a restore would undo it."""
     backup = Backup.read(store)
     if backup.url and backup.has_removals != _removals(store):
         try:
@@ -67,17 +89,6 @@ def back_up_if_behind(store: Store) -> None:
                 f"the store is up to date, but its backup at {backup.url} may still hold what was taken out: "
                 f"{one_line(error)}. Run `phone-ingest backup`"
             ) from error
-
-
-def copy_changed(source: Objects, target: Objects, folders: Iterable[str], leaving_out: Iterable[str] = ()) -> None:
-    """What names other files follows them, so that a copy that is cut short is still whole."""
-    left_out = set(leaving_out)
-    for folder in folders:
-        keys = [key for key in _changed(source, target, folder) if key not in left_out]
-        with ThreadPoolExecutor(THREADS) as threads:
-            list(threads.map(partial(_copy, source, target), (key for key in keys if not _is_index(key))))
-        for key in sorted(filter(_is_index, keys), key=lambda key: (key.endswith("latest.json"), "_last" in key, key)):
-            _copy(source, target, key)
 
 
 def _surplus(store: Store, target: Objects) -> Iterator[str]:
@@ -92,28 +103,29 @@ def _surplus(store: Store, target: Objects) -> Iterator[str]:
                 yield key
 
 
-def _changed(source: Objects, target: Objects, folder: str) -> Iterator[str]:
-    copies = {entry.key: entry for entry in target.entries(folder)}
-    for key, size, modified in source.entries(folder):
-        copy = copies.get(key, Entry(key, -1, 0))
-        # Manifests are revised in place, perhaps within the second.
-        if copy.size != size or copy.modified < modified or (_is_index(key) and not key.startswith("private/")):
-            yield key
-
-
-def _is_index(key: str) -> bool:
-    return "/_delta_log/" in key or (not key.startswith("private/") and key.endswith((".json", "removed.txt")))
-
-
-def _copy(source: Objects, target: Objects, key: str) -> None:
-    with suppress(Missing), source.open(key) as file:
-        target.write(key, file)
-
-
 def _removals(store: Store) -> str:
     refusals = (decision.id for decision in store.catalogue.decisions.read() if decision.act is Act.REFUSED)
     finished = (receipt.id for receipt in store.catalogue.takedowns.read_as(Receipt) if receipt.finished_at)
-    return digest(*sorted([*refusals, *finished]))
+    gone = (row["id"] for row in store.catalogue.recordings.arrow(["id", "is_gone"]).to_pylist() if row["is_gone"])
+    withdrawn = (Shelf(store.objects, area).removed() for area in Area)
+    return digest(*sorted([*refusals, *finished, *gone]), *withdrawn)
+
+
+def _checker(store: Store) -> Check:
+    silenced = {layout.original(cut.content) for receipt in Tombstones(store).receipts for cut in receipt.cuts}
+
+    def is_whole(key: str, file: BinaryIO) -> bool:
+        name = PurePosixPath(key).stem
+        is_named_by_content = len(name) == 64 and not key.startswith(layout.VOICEPRINTS) and key not in silenced
+        return not is_named_by_content or sha256_of(file) == name
+
+    return is_whole
+
+
+def _check_catalogue_is_whole(store: Store, target: Objects) -> None:
+    for table, copy in zip(store.catalogue.tables, Catalogue(target).tables, strict=True):
+        if (theirs := copy.version()) is not None and ((ours := table.version()) is None or ours < theirs):
+            raise PhoneError(f"the store has lost some of its table {table.name}: restore it from {target.url}")
 
 
 def _check_is_ours(store: Store, target: Objects) -> None:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from phone_ingest.errors import PhoneError
+from phone_ingest.pipeline.backup import check_is_not_lost
 from phone_ingest.pipeline.intake import Known, fetch
 from phone_ingest.pipeline.policy import gate_of
 from phone_ingest.pipeline.process import process
@@ -31,6 +32,7 @@ def build(
     progress: Progress = lambda done, total: None,
 ) -> Status:
     """Returns the accounts of the recordings under `path`. A wrong argument changes nothing."""
+    check_is_not_lost(store_url, settings)
     if refusal := gate_of(store_if_any(store_url), settings).by_licence(rights).fault:
         raise PhoneError(refusal.detail)
     items = local_items(path, rights, description)

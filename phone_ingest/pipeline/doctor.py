@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.errors import PhoneError, counted, one_line
 from phone_ingest.models.device import choose_device
 from phone_ingest.models.networks import load_networks, segmentation_file, voiceprint_file
 from phone_ingest.models.whisper_files import TINY
@@ -91,7 +91,9 @@ def _agreements(url: str, settings: Settings) -> str:
                 f"{name} needs the agreement {source.agreement}, which is {states.get(source.agreement, 'missing')}"
             )
     covered = {name: sum(map(agreement.covers, recordings)) for name, agreement in gate.policy.agreements.items()}
-    return "; ".join(f"{name} is {states[name]}, over {n:,} recordings" for name, n in covered.items()) or "none"
+    return (
+        "; ".join(f"{name} is {states[name]}, over {counted(n, 'recording')}" for name, n in covered.items()) or "none"
+    )
 
 
 def _models(settings: Settings) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from phone_ingest.errors import Paused, PhoneError, Unusable, one_line
+from phone_ingest.pipeline.backup import check_is_not_lost
 from phone_ingest.pipeline.budget import Budget
 from phone_ingest.pipeline.intake import Known, fetch, keep_text, with_length
 from phone_ingest.pipeline.policy import gate_of, record_policy
@@ -25,6 +26,7 @@ from phone_ingest.sources.operator import Operator
 from phone_ingest.store.store import Store, store_if_any
 
 COMMIT_EVERY_S = 60
+STALL = timedelta(days=30)
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,7 @@ class _State(BaseModel):
     """What a source keeps from one harvest to the next."""
 
     paused_until: datetime | None = None
+    stalled_since: datetime | None = None
     memory: dict[str, Any] = {}
 
 
@@ -83,6 +86,7 @@ def harvest(
     dry_run: bool = False,
 ) -> dict[str, Report]:
     """The sources run side by side, and one that fails or is paused does not stop the others."""
+    check_is_not_lost(store_url, settings)
     gate = gate_of(store := store_if_any(store_url), settings)
     if not dry_run:
         record_policy(store := Store(store_url, create=True), settings)
@@ -136,6 +140,7 @@ class _Harvester:
                         )
                 else:
                     self._notice_what_has_gone()
+                    self._notice_a_stall()
         except Paused as pause:
             state.paused_until = now() + timedelta(seconds=min(pause.seconds, 7 * 86_400))
             self._report.stopped = f"it is paused until {state.paused_until:%Y-%m-%d %H:%M} UTC: {pause}"
@@ -165,6 +170,17 @@ class _Harvester:
                 self._recordings.append(held.model_copy(update={"is_gone": True}))
                 detail = "the file that was harvested is gone or has changed, and leaves the releases"
                 self._report.problems.append(Problem(held.origin, detail, is_failure=False))
+
+    def _notice_a_stall(self) -> None:
+        """A site that has changed may list nothing and raise no error. It may be exhausted, so this is said once."""
+        if self._night.scope != Scope() or self._report.recordings:
+            return
+        given = (r for r in self._night.known.by_id.values() if r.source == self._name and r.is_on_the_web)
+        last = max((recording.added_at for recording in given), default=now())
+        if now() - last > STALL and self._state.stalled_since != last:
+            self._state.stalled_since = last
+            detail = f"it has given nothing since {last:%Y-%m-%d}: if it should have more, run `phone-ingest doctor`"
+            self._report.problems.append(Problem(self._name, detail))
 
     def _consider(self, offer: Offer) -> None:
         try:

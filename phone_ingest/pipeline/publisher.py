@@ -78,6 +78,8 @@ class Publisher:
 
     def verify(self) -> None:
         if draft := (aside := DraftShelf.over(self.shelf)).draft():
+            for lost in sorted((draft.manifest.files & aside.published) - self.shelf.paths()):
+                raise PhoneError(f"the new release is not published, since {self.shelf.key(lost)} is missing")
             new = [shard for shard in draft.manifest.shards if shard.url not in aside.published]
             for problem in shard_problems(self.store, aside, new, self.by_id, self.settings.cores):
                 raise PhoneError(f"the new release is not published, since {problem}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.backup import PRIVATE, Backup, copy_changed
+from phone_ingest.pipeline.backup import PRIVATE, Backup
 from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.revocation import revoked
@@ -16,6 +16,7 @@ from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.settings import Settings
 from phone_ingest.store import layout
+from phone_ingest.store.copying import copy_changed
 from phone_ingest.store.objects import open_objects
 from phone_ingest.store.store import Store
 
@@ -39,8 +40,11 @@ def restore(backup_url: str, store_url: str, settings: Settings, newest: str | N
         Backup(serial=Backup.read(store).serial).write(store)
         for witness in witnesses:
             _learn_from(witness, store)
-        barred = list(_files_with_barred_audio(store, backup))
-    copy_changed(backup.objects, target, Area, leaving_out=barred)
+        # The backup may have been cut short between a takedown's receipt and its erasing.
+        reopened = [takedown.model_copy(update={"finished_at": None}) for takedown in store.catalogue.takedowns.read()]
+        store.catalogue.takedowns.put(reopened)
+        barred = set(_files_with_barred_audio(store, backup))
+    copy_changed(backup.objects, target, Area, lambda key, _: key not in barred)
     withdraw(store, settings)
     target.copy(layout.RESTORING, layout.MARKER)
     target.delete([layout.RESTORING])
@@ -69,14 +73,21 @@ def _witnesses(backup: Store, newest: str | None) -> Iterator[Store]:
         if known.of and (lost := Store(known.of)).pseudonym() == backup.pseudonym():
             lost.catalogue.takedowns.read()
             lost.catalogue.decisions.read()
+            lost.catalogue.recordings.read()
             yield lost
 
 
 def _learn_from(witness: Store, store: Store) -> None:
     known = {takedown.id for takedown in store.catalogue.takedowns.read()}
-    later = (takedown for takedown in witness.catalogue.takedowns.read() if takedown.id not in known)
-    store.catalogue.takedowns.put([takedown.model_copy(update={"finished_at": None}) for takedown in later])
+    store.catalogue.takedowns.put([later for later in witness.catalogue.takedowns.read() if later.id not in known])
     store.catalogue.decisions.put([d for d in witness.catalogue.decisions.read() if d.act in (Act.REFUSED, Act.LIFTED)])
+    theirs = {recording.id: recording for recording in witness.catalogue.recordings.read()}
+    restated = [
+        ours.model_copy(update={"is_gone": later.is_gone, "rights": later.rights, "stated_at": later.stated_at})
+        for ours in store.catalogue.recordings.read()
+        if (later := theirs.get(ours.id, ours)) != ours and later.stated_at >= ours.stated_at
+    ]
+    store.catalogue.recordings.put(restated)
 
 
 def _files_with_barred_audio(store: Store, backup: Store) -> Iterator[str]:

@@ -162,6 +162,10 @@ class Recording(Record):
     """When these rights were last stated."""
 
     @property
+    def is_on_the_web(self) -> bool:
+        return self.origin.startswith(("https://", "http://"))
+
+    @property
     def names(self) -> list[str]:
         """What a steward may call it by."""
         return [name for name in (self.origin, self.description.work, self.source) if name]

@@ -46,6 +46,9 @@ class Shelf:
         """Oldest first. A manifest newer than the latest is from a run that died before it published."""
         latest = self.latest()
         if latest is None:
+            # Only a first release can have died before it had a latest. To go on would sweep all the others away.
+            if later := set(self.objects.keys(self.key("releases"))) - {self.key(manifest_path(1))}:
+                raise PhoneError(f"{self.key(LATEST)} is missing: copy {max(later)} to it")
             return []
         paths = map(manifest_path, range(max(1, latest.version - RETAINED + 1), latest.version))
         return [*(self._manifest(path) for path in paths if self.objects.exists(self.key(path))), latest]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-from phone_ingest.errors import PhoneError, Unusable
+from phone_ingest.errors import PhoneError, Unusable, counted
 from phone_ingest.records import Description, Evidence, Person, Rights, Sex, TextKind
 from phone_ingest.sources.base import Document, Item, Offers, Source, Visit
 from phone_ingest.sources.operator import Operator
@@ -83,7 +83,7 @@ class Clips(Source):
 
     def check(self, operator: Operator) -> str:
         with open_tree(self.path) as entries:
-            return f"{len(self._recordings(entries)):,} recordings in {self.path}"
+            return f"{counted(len(self._recordings(entries)), 'recording')} in {self.path}"
 
     def _recordings(self, entries: Sequence[Entry]) -> list[Entry]:
         audio = [entry for entry in entries if entry.name.suffix.lower() == ".wav"]

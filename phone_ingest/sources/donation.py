@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, counted
 from phone_ingest.records import Description, Evidence, Person, Rights, TextKind, digest
 from phone_ingest.sources.base import Document, Item, Offers, Problem, Source, Visit
 from phone_ingest.sources.folder import TRANSCRIPTS, find_files, local_item, origin_of, stem_key, transcripts_by_stem
@@ -65,7 +65,7 @@ class Donation(Source):
         offers = list(self.offers(Visit(operator)))
         if problems := [offer for offer in offers if isinstance(offer, Problem)]:
             raise PhoneError(f"{problems[0].origin}: {problems[0].detail} (1 of {len(problems)})")
-        return f"{len(offers):,} files in {self.path}"
+        return f"{counted(len(offers), 'file')} in {self.path}"
 
     def _sheet(self, files: Sequence[Path]) -> Path | None:
         sheets = [self.sheet] if self.sheet else [file for file in files if file.suffix.lower() in SUFFIXES]

@@ -13,6 +13,7 @@ from phone_ingest.pipeline import review
 from phone_ingest.pipeline.explain import explanation_of
 from phone_ingest.pipeline.preview import preview
 from phone_ingest.pipeline.status import State
+from phone_ingest.records import Area
 from phone_ingest.steward import listing
 from phone_ingest.steward.host import Host, Visitor
 from phone_ingest.steward.overview import overview
@@ -60,7 +61,7 @@ def show_overview(visit: Visiting) -> Response:
 
 @routes.get("/review")
 def show_cases(visit: Visiting, decided: Literal["approve", "refuse"] | None = None) -> Response:
-    return visit.page("cases", cases=review.waiting(visit.accounts.everything), decided=decided)
+    return visit.page("cases", cases=visit.cases, decided=decided)
 
 
 @routes.get("/review/{id}")
@@ -90,13 +91,13 @@ def decide(
 
 @routes.get("/recordings")
 def show_recordings(visit: Visiting, q: str = "", state: State | Literal[""] = "", page: Page = 1) -> Response:
-    lines = listing.lines(visit.accounts, q, state or None)
+    lines = listing.lines(visit.accounts, visit.standings, q, state or None)
     return visit.page("recordings", lines=lines, q=q, state=state, states=list(State), page=page, size=PAGE)
 
 
 @routes.get("/recordings.csv")
 def export_recordings(visit: Visiting, q: str = "", state: State | Literal[""] = "") -> Response:
-    sheet = listing.as_sheet(listing.lines(visit.accounts, q, state or None))
+    sheet = listing.as_sheet(listing.lines(visit.accounts, visit.standings, q, state or None))
     return Response(
         sheet, headers={"Content-Disposition": "attachment; filename=recordings.csv"}, media_type="text/csv"
     )
@@ -135,7 +136,7 @@ def script() -> Response:
 
 
 def _case(visit: Visit, id: str) -> review.Case:
-    if case := next((case for case in review.waiting(visit.accounts.everything) if case.id == id), None):
+    if case := next((case for case in visit.cases if case.id == id), None):
         return case
     raise HTTPException(404, "This case has been decided, or its recordings have changed.")
 
@@ -145,7 +146,8 @@ def _view(visit: Visit, id: str) -> View | None:
     analyses = visit.store.catalogue.analyses.read([standing.recording.content or ""])
     # Until the accounts have caught up with a new analysis, they cannot say what of it is personal.
     is_current = analyses and standing.outcome and analyses[0].id == standing.outcome.id
-    return View(standing, analyses[0], visit.visitor.is_steward) if is_current else None
+    is_out = standing.belongs_in(Area.PUBLIC) and visit.accounts.released(standing) > 0
+    return View(standing, analyses[0], visit.visitor.is_steward, is_out) if is_current else None
 
 
 async def _explained(request: Request, error: Exception) -> Response:

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.status import HOUR, Accounts, State
 from phone_ingest.records import Recording
 
@@ -22,10 +23,10 @@ def title_of(recording: Recording) -> str:
     return recording.description.title or recording.rights.title or recording.origin.rpartition("/")[2]
 
 
-def lines(accounts: Accounts, words: str = "", state: State | None = None) -> list[Line]:
+def lines(accounts: Accounts, among: Sequence[Standing], words: str = "", state: State | None = None) -> list[Line]:
     """Newest first."""
     found, wanted = [], words.casefold().split()
-    for standing in reversed(accounts.counted()):
+    for standing in reversed(among):
         recording, (its_state, fault) = standing.recording, accounts.state(standing)
         text = " ".join([title_of(recording), *recording.names, recording.description.channel or ""]).casefold()
         if state in (None, its_state) and all(word in text for word in wanted):

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from phone_ingest.errors import counted
 from phone_ingest.pipeline.status import Accounts
 from phone_ingest.records import Area, now
 from phone_ingest.settings import Settings
@@ -36,6 +37,7 @@ _templates = Environment(
 )
 _templates.globals |= {"Area": Area, "now": now}
 _templates.filters |= {
+    "counted": counted,
     "duration": duration,
     "lasting": lambda count: duration(count / RATE / 3600),
     "position": position,

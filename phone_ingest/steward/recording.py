@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from phone_ingest.pipeline.standing import Standing
-from phone_ingest.records import Analysis, Area, Clip, Dropped, Finding, Reason
+from phone_ingest.records import Analysis, Clip, Dropped, Finding, Reason
 from phone_ingest.timeline import Span, overlaps
 
 
@@ -20,6 +20,7 @@ class View:
     standing: Standing
     analysis: Analysis
     is_steward: bool
+    is_published: bool
 
     @cached_property
     def parts(self) -> list[Part]:
@@ -34,8 +35,8 @@ class View:
         return sorted([*self.analysis.dropped, *(Dropped(*clip[:2], reason) for clip, reason in self.parts if reason)])
 
     def may_hear(self, part: Part) -> bool:
-        """Anyone but a steward hears and reads only what the public could, and no fragments in their order."""
-        is_public = self.standing.belongs_in(Area.PUBLIC) and not self.analysis.recipe.brief.protection.randomizes
+        """Anyone but a steward hears and reads only what the public can, and no fragments in their order."""
+        is_public = self.is_published and not self.analysis.recipe.brief.protection.randomizes
         return self.is_steward or (is_public and not part.reason)
 
     def findings(self, clip: Clip) -> list[Finding]:

@@ -3,15 +3,16 @@
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from fastapi import HTTPException, Request, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
+from phone_ingest.pipeline.review import Case, waiting
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.status import Accounts, latest_releases
-from phone_ingest.records import Clip, now
+from phone_ingest.records import Clip, Protection, now
 from phone_ingest.settings import Settings
 from phone_ingest.steward.host import Host, Visitor
 from phone_ingest.steward.listing import title_of
@@ -45,8 +46,23 @@ class Visit:
         _last_accounts = {key: accounts}
         return accounts
 
+    def may_see(self, standing: Standing) -> bool:
+        """The origin of anything else would tell whose a pseudonymous sample is."""
+        is_no_secret = standing.recording.is_on_the_web and standing.ruling.protection is Protection.NONE
+        return self.visitor.is_steward or is_no_secret
+
+    @property
+    def standings(self) -> list[Standing]:
+        return list(filter(self.may_see, self.accounts.counted()))
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for case in waiting(self.accounts.everything) if all(map(self.may_see, case.standings))]
+
     def standing(self, id: str) -> Standing:
         if standing := self.accounts.by_id.get(id):
+            if not self.may_see(standing):
+                self.as_steward()
             return standing
         raise HTTPException(404, "There is no such recording. It may have been taken down.")
 
@@ -55,9 +71,17 @@ class Visit:
         if not self.visitor.is_steward:
             raise HTTPException(403, "Only a steward may do this.")
         # Another site on the same host, such as another port of localhost, is sent the login cookie too.
-        if self.request.method != "GET" and self.request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        if self.request.method != "GET" and not self._is_same_origin:
             raise HTTPException(403, "A decision must come from the desk's own page.")
         return self.visitor.name
+
+    @property
+    def _is_same_origin(self) -> bool:
+        """Over plain HTTP a browser sends only `Origin`, and a script sends neither."""
+        headers = self.request.headers
+        if site := headers.get("sec-fetch-site"):
+            return site == "same-origin"
+        return "origin" not in headers or urlsplit(headers["origin"]).netloc == headers.get("host")
 
     def url(self, path: str = "", **query: object) -> str:
         asked = urlencode({name: value for name, value in query.items() if value})

@@ -27,6 +27,7 @@ from tests.standins.youtube import YouTube
 
 pytestmark = pytest.mark.timeout(900)
 HOSTILE = "<img src=x onerror=alert(1)> =Lezione"
+ADMIN, APPROVER = "Phoné Administrator (account 1)", f"{STEWARD} of the tests (account 2)"
 QUIET = "background-networking", "component-update", "gpu", "quic", "sync"
 
 
@@ -75,15 +76,13 @@ def store(airflow, monkeypatch):
 def page(airflow, tmp_path):
     """Chromium, logged in as a steward. It may ask nothing of any other host."""
     with sync_playwright() as playwright:
-        arguments = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET)]
+        arguments = ["--no-first-run", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+        arguments += [f"--disable-{feature}" for feature in QUIET]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=arguments)
-        page, outside = browser.new_page(base_url=airflow.url, viewport={"width": 1360, "height": 900}), []
+        page, asked = browser.new_page(base_url=airflow.url, viewport={"width": 1360, "height": 900}), []
         page.set_default_timeout(60_000)
         expect.set_options(timeout=60_000)
-        page.route(
-            lambda url: not url.startswith(airflow.url),
-            lambda route: (outside.append(route.request.url), route.abort()),
-        )
+        page.on("request", lambda request: asked.append(request.url))
         page.goto("/")
         page.fill("input[name=username]", STEWARD)
         page.fill("input[name=password]", airflow.secrets["ADMIN_PASSWORD"])
@@ -91,7 +90,7 @@ def page(airflow, tmp_path):
         page.get_by_role("link", name="Corpus").wait_for()
         yield page
         page.screenshot(path=tmp_path / "last.png")
-        assert outside == []
+        assert [url for url in asked if url.startswith("http") and not url.startswith(airflow.url)] == []
 
 
 def streamed(airflow):
@@ -197,7 +196,7 @@ def test_a_steward_triggers_a_night_in_which_one_source_is_blocked_and_settles_i
 
 def test_a_takedown_shows_what_will_go_and_waits_for_a_steward(airflow, world, store, page):
     run = airflow.trigger("phone_takedown", reason="consent withdrawn", channel=[" UC-channel", ""])
-    assert "of 1 recordings" in airflow.question(run)
+    assert "of 1 recording*" in airflow.question(run)
     assert airflow.answer(run, VIEWER) == 403
     video = world.origins[-1]
     assert video in released(store)
@@ -212,7 +211,7 @@ def test_a_takedown_shows_what_will_go_and_waits_for_a_steward(airflow, world, s
     page.get_by_role("button", name="Approve", exact=True).click()
     assert airflow.ended(run) == "success"
     assert video not in released(store)
-    assert [(receipt.by, receipt.kind) for receipt in Tombstones(store()).receipts] == [(STEWARD, "channel")]
+    assert [(receipt.by, receipt.kind) for receipt in Tombstones(store()).receipts] == [(APPROVER, "channel")]
     assert {json.loads(sample["json"])["source"] for sample in streamed(airflow)} == {"librivox"}
 
 
@@ -224,7 +223,7 @@ def test_an_import_and_then_its_release_each_wait_for_a_steward(airflow, world, 
     project.agree("school", scope=["interviews"], distribution=False)
     path = talk(["nicola", "personal"] * 2).save(project.folder / "inbox/interviews/one.wav")
     run = airflow.trigger("phone_import", folder="interviews", agreement="school")
-    assert "1 new recordings" in airflow.question(run)
+    assert "1 new recording," in airflow.question(run)
     assert airflow.answer(run, STEWARD) == 200
     assert airflow.ended(run) == "success"
 
@@ -237,7 +236,7 @@ def test_an_import_and_then_its_release_each_wait_for_a_steward(airflow, world, 
     assert airflow.ended(release) == "success"
     assert str(path) in released(store)
     decided = {(decision.act, decision.subject, decision.by) for decision in store().catalogue.decisions.read()}
-    assert decided >= {(Act.IMPORTED, "interviews", STEWARD), (Act.PUBLISHED, "internal release 2", "admin")}
+    assert decided >= {(Act.IMPORTED, "interviews", APPROVER), (Act.PUBLISHED, "internal release 2", ADMIN)}
 
 
 def test_a_night_with_no_date_and_nothing_to_do_is_green_and_so_is_upkeep(airflow, store):

@@ -3,6 +3,7 @@ import shutil
 import time
 from itertools import pairwise
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given
@@ -11,7 +12,7 @@ from hypothesis import strategies as st
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline import process, upkeep
 from phone_ingest.pipeline.audit import verify
-from phone_ingest.pipeline.backup import back_up
+from phone_ingest.pipeline.backup import back_up, back_up_whole
 from phone_ingest.pipeline.build import build as build_store
 from phone_ingest.pipeline.needs import Batch, batches
 from phone_ingest.pipeline.release import pack, publish, release, verify_draft, withdraw
@@ -201,3 +202,62 @@ def test_another_store_s_key_is_refused(folder):
     (folder / layout.SECRET).write_text("0" * 64)
     with pytest.raises(PhoneError, match="is not this store's key"):
         Store(str(folder))
+
+
+def test_a_backup_takes_no_damaged_file_and_no_loss_from_the_catalogue(store, folder, built, tmp_path):
+    refuse(store, str(built / "in/emma.wav"), "A steward", "a name is said")
+    withdraw(store, Settings())
+    back_up(store, str(backup := tmp_path / "backup"))
+    paths = [next(folder.glob(where)) for where in ("private/originals/*", "private/**/*.flacs", "public/**/*.tar")]
+    whole = {backup / path.relative_to(folder): path.read_bytes() for path in paths}
+    for path in paths:
+        path.write_bytes(b"")
+    with pytest.raises(PhoneError, match="3 damaged files"):
+        back_up_whole(store, str(backup))
+    assert {path: path.read_bytes() for path in whole} == whole
+    shutil.rmtree(folder / layout.CATALOGUE / "decisions")
+    with pytest.raises(PhoneError, match="lost some of its table decisions"):
+        back_up(store, str(backup))
+
+
+def test_a_restore_brings_back_no_file_that_its_donor_removed(store, folder, tmp_path):
+    back_up(store, str(backup := tmp_path / "backup"))
+    snapshot = shutil.copytree(backup, tmp_path / "snapshot")
+    store.catalogue.recordings.put([store.catalogue.recordings.read()[0].model_copy(update={"is_gone": True})])
+    withdraw(store, Settings())
+    after = Release(folder).files
+    shutil.rmtree(folder)
+    restore(str(snapshot), str(folder), Settings())
+    assert Release(folder).files == after != Release(snapshot).files
+
+
+def test_a_backup_that_was_cut_short_restores_no_erased_original(store, folder, built, tmp_path, monkeypatch):
+    back_up(store, str(backup := tmp_path / "backup"))
+    monkeypatch.setattr("phone_ingest.pipeline.backup._surplus", Mock(side_effect=OSError("unplugged")))
+    with pytest.raises(PhoneError, match="unplugged"):
+        take_down(store, origin=[str(built / "in/sara.wav")])
+    shutil.rmtree(folder)
+    restore(str(backup), str(folder), Settings())
+    assert traces(folder, b"sara.wav", (built / "in/sara.wav").read_bytes()) == []
+
+
+def test_no_new_store_takes_the_place_of_one_that_vanished(store, folder, built, tmp_path, build):
+    back_up(store, backup := str(tmp_path / "backup"))
+    shutil.rmtree(folder)
+    with pytest.raises(PhoneError, match="is gone: mount it, or restore it"):
+        build(built / "in", settings=Settings(backup=backup))
+    assert not (folder / layout.SECRET).exists()
+
+
+def test_a_lost_manifest_or_shard_stops_the_next_release_and_costs_nothing_else(store, folder):
+    grant(store, [0], OPEN.model_copy(update={"license": "CC-BY-SA-4.0"}))
+    release(store, Settings())
+    latest = (folder / "public/latest.json").rename(folder / "aside")
+    with pytest.raises(PhoneError, match=r"copy public/releases/000002\.json to it"):
+        withdraw(store, Settings())
+    latest.rename(folder / "public/latest.json")
+    next(folder.glob("public/shards/share-alike/**/*.tar")).unlink()
+    grant(store, [1], OPEN.model_copy(update={"license": None}))
+    grant(store, [2], OPEN.model_copy(update={"license": "CC0-1.0"}))
+    with pytest.raises(PhoneError, match=r"not published, since public/shards/share-alike/.* is missing"):
+        release(store, Settings())

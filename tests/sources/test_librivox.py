@@ -1,5 +1,5 @@
 import zipfile
-from datetime import date
+from datetime import date, timedelta
 
 import pytest
 
@@ -238,3 +238,12 @@ def test_a_link_to_any_other_site_is_not_followed_and_a_steward_supplies_the_tex
     epub.write_bytes(epub.read_bytes()[:200])
     with pytest.raises(PhoneError, match="not a readable EPUB"):
         supply_text(project.store, "1", epub, "A steward")
+
+
+def test_a_source_that_has_long_given_nothing_is_reported_once(project, site, monkeypatch):
+    (librivox := LibriVox(site)).add(1, [speech(0)])
+    project.sources = {"librivox": librivox.settings}
+    assert (project.harvest().trouble, project.harvest().trouble) == (None, None)
+    monkeypatch.setattr("phone_ingest.pipeline.harvest.STALL", timedelta(0))
+    assert "it has given nothing since" in project.harvest().trouble
+    assert project.harvest().trouble is None

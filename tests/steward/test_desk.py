@@ -76,10 +76,8 @@ def test_every_route_needs_a_login_and_every_change_a_steward(visit):
         assert visit("").request(method, path).status_code == 401
         if method != "GET":
             assert visit("viewer").post(path, data={"act": "refuse"}).status_code == 403
-            assert (
-                visit("marta").post(path, data={"act": "refuse"}, headers={"Sec-Fetch-Site": "same-site"}).status_code
-                == 403
-            )
+            for headers in ({"Sec-Fetch-Site": "same-site"}, {"Origin": "http://testserver:81"}):
+                assert visit("marta").post(path, data={"act": "refuse"}, headers=headers).status_code == 403
 
 
 def test_a_title_stays_text_in_pages_and_in_the_sheet(visit):
@@ -95,10 +93,10 @@ def test_only_a_steward_hears_or_reads_what_is_not_public(visit):
     steward, viewer = visit("marta"), visit("viewer")
     page = html(steward.get(path := link(steward, "/recordings", "one.wav")))
     assert "Federica" in page.get_text()
-    assert "Federica" not in viewer.get(path).text
+    assert not any("gift" in viewer.get(listed).text for listed in ("/recordings", "/recordings.csv", "/review"))
     clips = [audio["src"] for audio in page.find_all("audio")]
     assert {steward.get(clip).content[:4] for clip in clips} == {b"fLaC"}
-    assert {viewer.get(path).status_code for path in (*clips, "/takedown?run=any")} == {403}
+    assert {viewer.get(asked).status_code for asked in (path, *clips, "/takedown?run=any")} == {403}
     assert html(steward.get("/takedown?run=any")).audio["src"] in clips
 
     public = html(viewer.get(link(viewer, "/recordings", HOSTILE))).audio["src"]
