@@ -46,7 +46,6 @@ def _has_driver() -> bool:
 
 def _cuda_problem() -> str | None:
     try:
-        import pyannote.audio  # noqa: F401
         import torch
 
         # A build without kernels for this card passes `is_available` and fails here.

@@ -1,28 +1,30 @@
 """Runs the networks with PyTorch, for CUDA, on weights read from the same ONNX files as the CPU's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import onnx
 import torch
 from onnx import helper, numpy_helper
-from pyannote.audio.models.segmentation import PyanNet
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from phone_ingest.models.networks import Networks
+from phone_ingest.models.pyannet import PyanNet
 from phone_ingest.timeline import Floats
+
+FEW = 16  # rows
 
 
 def torch_networks(device: str, segmentation: Path, voiceprints: Path | None) -> Networks:
-    # Ten-bit mantissas would bury the quiet bands of the filter banks.
-    torch.backends.cudnn.allow_tf32 = False
-    network = pyannet(onnx.load(segmentation).graph).to(device)
-    return Networks(
-        TorchNetwork(lambda audio: network(audio[:, None]), device),
-        TorchNetwork(LeanGraph(onnx.load(voiceprints).graph, device), device) if voiceprints else None,
-    )
+    def loaded(kind: type[PyanNet | LeanGraph], path: Path) -> TorchNetwork:
+        graph, dtype = onnx.load(path).graph, torch.float16 if device == "cuda" else torch.float32
+        weights = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
+        return TorchNetwork(kind(graph, weights, device, dtype), device)
+
+    return Networks(loaded(PyanNet, segmentation), loaded(LeanGraph, voiceprints) if voiceprints else None)
 
 
 class TorchNetwork:
@@ -32,46 +34,24 @@ class TorchNetwork:
         self._forward, self._device = forward, device
 
     def __call__(self, audio: Floats) -> Floats:
+        # cuDNN plans anew for each shape, which costs more than the rows that fill a batch up.
+        spare = -len(audio) % FEW
         with torch.inference_mode():
-            return self._forward(torch.from_numpy(audio).to(self._device)).cpu().numpy()
-
-
-def pyannet(graph: onnx.GraphProto) -> nn.Module:
-    """pyannote.audio's segmentation network, with the weights of its ONNX export."""
-    weights = _weights(graph)
-    network: Any = PyanNet(lstm={"num_layers": 4})
-    # The export holds the sinc filters as computed, not the cut-off frequencies that they came from.
-    network.sincnet.conv1d[0] = nn.Conv1d(1, 80, 251, stride=10, bias=False)
-    network.classifier, network.activation = nn.Linear(128, 7), nn.LogSoftmax(-1)
-
-    state = {name: weights[name] for name in network.state_dict() if name in weights}
-    state["sincnet.conv1d.0.weight"] = next(w for w in weights.values() if w.shape == (80, 1, 251))
-    products = (node for node in graph.node if node.op_type == "MatMul")
-    for name, node in zip(("linear.0", "linear.1", "classifier"), products, strict=True):
-        state[f"{name}.weight"] = weights[node.input[1]].T
-    for layer, node in enumerate(node for node in graph.node if node.op_type == "LSTM"):
-        inputs, hidden, biases = (weights[name] for name in node.input[1:4])
-        tensors = zip(
-            ("weight_ih", "weight_hh", "bias_ih", "bias_hh"), (inputs, hidden, *biases.chunk(2, 1)), strict=True
-        )
-        for name, (forward, backward) in tensors:
-            state[f"lstm.{name}_l{layer}"] = _torch_gate_order(forward)
-            state[f"lstm.{name}_l{layer}_reverse"] = _torch_gate_order(backward)
-    network.load_state_dict(state)
-    module: nn.Module = network.eval()
-    return module
-
-
-def _torch_gate_order(gates: Tensor) -> Tensor:
-    input_gate, output_gate, forget_gate, cell = gates.chunk(4)
-    return torch.cat([input_gate, forget_gate, cell, output_gate])
+            batch = functional.pad(torch.from_numpy(audio).to(self._device), (0, 0, 0, spare))
+            return self._forward(batch)[: len(audio)].float().cpu().numpy()
 
 
 def _conv(x: Tensor, weight: Tensor, bias: Tensor | None = None, **attributes: Any) -> Tensor:
-    get = attributes.get
-    return functional.conv2d(
-        x, weight, bias, get("strides", 1), get("pads", [0, 0])[:2], get("dilations", 1), get("group", 1)
-    )
+    """Most of them are plain products, which need no plan. Those of the filter banks also need every bit."""
+    x, (_, _, height, width) = x.to(weight.dtype), weight.shape
+    if bias is not None and "group" in attributes:
+        return torch.addcmul(bias[:, None, None], x, weight[:, 0])
+    if x.shape[1:3] == (1, 1):
+        return (weight[:, 0, 0] @ x[:, 0, 0].unfold(1, width, attributes["strides"][1]).mT)[:, :, None]
+    if height == width == x.shape[2] == 1:
+        product = torch.bmm(weight[:, :, 0, 0].expand(len(x), -1, -1), x[:, :, 0])[:, :, None]
+        return product if bias is None else product.add_(bias[:, None, None])
+    return functional.conv2d(x, weight, bias, attributes["strides"], attributes["pads"][:2], attributes["dilations"])
 
 
 _OPERATORS: dict[str, Callable[..., Tensor]] = {
@@ -94,9 +74,14 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
 class LeanGraph:
     """Runs the graph that `campplus` builds, so that the network is defined once for all devices."""
 
-    def __init__(self, graph: onnx.GraphProto, device: str) -> None:
+    def __init__(self, graph: onnx.GraphProto, weights: Mapping[str, Tensor], device: str, dtype: torch.dtype) -> None:
+        # Half precision would bury the quiet bands of the filter banks.
+        exact = {name for node in takewhile(lambda node: node.op_type != "Log", graph.node) for name in node.input}
         # Shapes stay on the host, where reading them does not wait for the GPU.
-        self._weights = {name: w.to(device) if w.is_floating_point() else w for name, w in _weights(graph).items()}
+        self._weights = {
+            name: weight.to(device, weight.dtype if name in exact else dtype) if weight.is_floating_point() else weight
+            for name, weight in weights.items()
+        }
         self._steps = [(node, {a.name: helper.get_attribute_value(a) for a in node.attribute}) for node in graph.node]
         self._last_reader = {name: node.output[0] for node in graph.node for name in node.input}
 
@@ -108,7 +93,3 @@ class LeanGraph:
                 if self._last_reader[name] == node.output[0]:
                     del values[name]
         return values["voiceprints"]
-
-
-def _weights(graph: onnx.GraphProto) -> dict[str, Tensor]:
-    return {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}

@@ -55,7 +55,9 @@ def _judged(span: Span, place: Span, words: list[Spoken], heard: list[Spoken], s
         return is_abrupt or extra[at] + extra[at + 1] >= EXTRA_LETTERS
 
     def is_clean(at: int, border: int) -> bool:
-        return words[at].is_inside and extra[at] < EXTRA_AT_EDGE and (script.is_break(border) or not misheard[at])
+        # A pause one word away from punctuation is more likely at the punctuation.
+        is_plausible = not (misheard[at] or script.is_break(border - 1) or script.is_break(border + 1))
+        return words[at].is_inside and extra[at] < EXTRA_AT_EDGE and (script.is_break(border) or is_plausible)
 
     is_refuted = any(is_wrong(at) or follows_a_lost_word(at) for at in range(len(words)))
     is_borne_out = not (is_refuted or is_unsure(" ".join(word.text for word in words)))

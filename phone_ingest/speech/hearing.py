@@ -14,6 +14,7 @@ from phone_ingest.text.normalize import as_typed_today
 from phone_ingest.timeline import Floats, Span, samples
 
 GAP = samples(0.2)  # of silence between units, which keeps a word's time clear of its neighbours'
+SPILL = samples(0.12)
 FILL = WINDOW - samples(3)  # Whisper tends to drop what is at the very end
 
 
@@ -102,4 +103,8 @@ def _offsets(window: Sequence[Span]) -> list[int]:
 
 def _unit_of(word: Scored, window: Sequence[Span]) -> int:
     """By its end, since a word's start is stretched back over any pause before it."""
-    return min(bisect_left(_offsets(window), word.end + GAP // 2, 1) - 1, len(window) - 1)
+    offsets = _offsets(window)
+    index = min(bisect_left(offsets, word.end + GAP // 2, 1) - 1, len(window) - 1)
+    # A last word's end can be stretched too, over the gap and into the padding of the next unit.
+    is_spilt = word.end - offsets[index] < SPILL and offsets[index] - GAP - word.start > 3 * SPILL
+    return index - is_spilt

@@ -30,7 +30,9 @@ def on_torch(engine):
     from phone_ingest.models.on_torch import torch_networks
 
     return torch_networks(
-        device.choose_device("auto"), segmentation_file("cuda", None).path, engine.voiceprint_model.path
+        device.choose_device("auto"),
+        segmentation_file("cuda", engine.settings.models).path,
+        engine.voiceprint_model.path,
     )
 
 
@@ -56,11 +58,12 @@ def test_another_network_under_the_name_of_campplus_is_refused(engine, published
 
 def test_pytorch_computes_what_onnx_runtime_does(engine, on_torch):
     audio = talk(["sara", -1.0, "nicola", "emma", "sara", "michael", "emma"]).audio[: 20 * RATE].reshape(2, -1)
-    expected = CpuNetwork(segmentation_file("cuda", None).path)(audio)
-    np.testing.assert_allclose(np.exp(on_torch.segmentation(audio)), np.exp(expected), atol=1e-3)
+    expected = CpuNetwork(segmentation_file("cuda", engine.settings.models).path)(audio)
+    slack = 1e-3 if device.choose_device("auto") == "cpu" else 3e-2  # a GPU works in half precision
+    np.testing.assert_allclose(np.exp(on_torch.segmentation(audio)), np.exp(expected), atol=slack)
     probes = audio[:, RATE : 2 * RATE].copy()
     np.testing.assert_allclose(
-        on_torch.voiceprints(probes), CpuNetwork(engine.voiceprint_model.path)(probes), atol=1e-2
+        on_torch.voiceprints(probes), CpuNetwork(engine.voiceprint_model.path)(probes), atol=10 * slack
     )
 
 

@@ -197,3 +197,9 @@ def test_machine_transcripts_are_opt_in_and_marked(clips):
 )
 def test_what_whisper_invents_is_not_believed(text, is_fit):
     assert is_believable([Spoken(word, 0, 0, (-0.1,), True) for word in text.split()], Span(0, 3 * RATE)) == is_fit
+
+
+def test_a_sentence_s_last_word_does_not_spill_into_the_next_clip(clips):
+    said = [lines(voice)[turn // 2] for turn, voice in enumerate(["sara", "nicola"] * 2)]
+    found = clips(talk(["sara", "nicola"] * 2), "\n".join(said))
+    assert {held[0]: row["text"] for row, held in found} == dict(enumerate(said))
