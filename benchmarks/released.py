@@ -52,5 +52,5 @@ def samples_of(path: Path):
 
 @cache
 def voiceprint_network():
-    files = segmentation_file("cpu", settings.models), voiceprint_file(settings.models)
+    files = segmentation_file(settings.models), voiceprint_file(settings.models)
     return load_networks("cpu", *(file.path for file in files)).voiceprints

@@ -24,12 +24,11 @@ class ModelFile:
     sha256: str
 
 
-_SEGMENTATION = "onnx-community/pyannote-segmentation-3.0", "733a93b6473d019a773298e08cefa686894b1854"
-SEGMENTATION_FLOAT = HubFile(
-    *_SEGMENTATION, "onnx/model.onnx", "057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25"
-)
-SEGMENTATION_INT8 = HubFile(
-    *_SEGMENTATION, "onnx/model_quantized.onnx", "93a3eb106923c9b76a7d8af07ac337dd24c2d0dcd20f1b6c55f21133e944d658"
+SEGMENTATION = HubFile(
+    "onnx-community/pyannote-segmentation-3.0",
+    "733a93b6473d019a773298e08cefa686894b1854",
+    "onnx/model_quantized.onnx",
+    "93a3eb106923c9b76a7d8af07ac337dd24c2d0dcd20f1b6c55f21133e944d658",
 )
 CAMPPLUS = HubFile(
     "csukuangfj/speaker-embedding-models",

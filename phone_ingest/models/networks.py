@@ -8,7 +8,7 @@ from typing import Protocol
 import platformdirs
 
 from phone_ingest.models.device import Device
-from phone_ingest.models.files import CAMPPLUS, SEGMENTATION_FLOAT, SEGMENTATION_INT8, ModelFile, locate
+from phone_ingest.models.files import CAMPPLUS, SEGMENTATION, ModelFile, locate
 from phone_ingest.timeline import Floats
 
 LEAN_GRAPH = 1  # raise it when `campplus.rebuild` changes, to outdate cached graphs
@@ -28,8 +28,8 @@ class Networks:
     voiceprints: Network | None
 
 
-def segmentation_file(device: Device, folder: Path | None) -> ModelFile:
-    return locate(SEGMENTATION_INT8 if device == "cpu" else SEGMENTATION_FLOAT, folder)
+def segmentation_file(folder: Path | None) -> ModelFile:
+    return locate(SEGMENTATION, folder)
 
 
 def voiceprint_file(folder: Path | None) -> ModelFile:

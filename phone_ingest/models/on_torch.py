@@ -15,30 +15,56 @@ from phone_ingest.models.networks import Networks
 from phone_ingest.models.pyannet import PyanNet
 from phone_ingest.timeline import Floats
 
+Forward = Callable[[Tensor], Tensor]
 FEW = 16  # rows
 
 
 def torch_networks(device: str, segmentation: Path, voiceprints: Path | None) -> Networks:
-    def loaded(kind: type[PyanNet | LeanGraph], path: Path) -> TorchNetwork:
+    def loaded(kind: type[PyanNet | LeanGraph], path: Path) -> Forward:
         graph, dtype = onnx.load(path).graph, torch.float16 if device == "cuda" else torch.float32
         weights = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
-        return TorchNetwork(kind(graph, weights, device, dtype), device)
+        return kind(graph, weights, device, dtype)
 
-    return Networks(loaded(PyanNet, segmentation), loaded(LeanGraph, voiceprints) if voiceprints else None)
+    lean = loaded(LeanGraph, voiceprints) if voiceprints else None
+    return Networks(
+        TorchNetwork(loaded(PyanNet, segmentation), device),
+        TorchNetwork(Replayed(lean) if device == "cuda" else lean, device) if lean else None,
+    )
 
 
 class TorchNetwork:
     batch_size = 64
 
-    def __init__(self, forward: Callable[[Tensor], Tensor], device: str) -> None:
+    def __init__(self, forward: Forward, device: str) -> None:
         self._forward, self._device = forward, device
 
     def __call__(self, audio: Floats) -> Floats:
-        # cuDNN plans anew for each shape, which costs more than the rows that fill a batch up.
-        spare = -len(audio) % FEW
+        # Each new shape is planned anew, which costs more than the rows that fill a batch up.
+        spare = (FEW if len(audio) <= FEW else self.batch_size) - len(audio)
         with torch.inference_mode():
-            batch = functional.pad(torch.from_numpy(audio).to(self._device), (0, 0, 0, spare))
-            return self._forward(batch)[: len(audio)].float().cpu().numpy()
+            batch = functional.pad(torch.from_numpy(audio).to(self._device), (0, 0, 0, max(0, spare)))
+            return self._forward(batch)[: len(audio)].to("cpu", torch.float32, copy=True).numpy()
+
+
+class Replayed:
+    """As a CUDA graph for each shape: launching CAM++'s small kernels takes ten times as long as running them.
+
+    The next call overwrites the result.
+    """
+
+    def __init__(self, forward: Forward) -> None:
+        self._forward, self._memory = forward, torch.cuda.graph_pool_handle()
+        self._recorded: dict[torch.Size, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
+
+    def __call__(self, batch: Tensor) -> Tensor:
+        if batch.shape not in self._recorded:
+            self._forward(batch)  # planning cannot be recorded
+            with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), self._memory):
+                self._recorded[batch.shape] = graph, batch, self._forward(batch)
+        graph, given, result = self._recorded[batch.shape]
+        given.copy_(batch)
+        graph.replay()
+        return result
 
 
 def _conv(x: Tensor, weight: Tensor, bias: Tensor | None = None, **attributes: Any) -> Tensor:

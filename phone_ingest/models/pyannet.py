@@ -9,20 +9,30 @@ from torch.nn import functional
 
 
 class PyanNet:
-    def __init__(self, graph: onnx.GraphProto, weights: Mapping[str, Tensor], device: str, dtype: torch.dtype) -> None:
-        def of(kind: str) -> list[list[Tensor]]:
-            nodes = (node for node in graph.node if node.op_type == kind)
-            return [[weights[name].to(device, dtype) for name in node.input if name in weights] for node in nodes]
+    """With the CPU's quantized weights. The unquantized ones would differ from the CPU by a point of DER."""
 
-        # The export holds the sinc filters as computed, within a branch of its graph.
-        self._sinc = next(w for w in weights.values() if w.shape == (80, 1, 251)).to(device, dtype)
-        self._norms, self._convolutions = of("InstanceNormalization"), of("Conv")
-        self._dense = [(weight.T, bias) for (weight,), (bias,) in zip(of("MatMul"), of("Add"), strict=True)]
+    def __init__(self, graph: onnx.GraphProto, weights: Mapping[str, Tensor], device: str, dtype: torch.dtype) -> None:
+        def weight(name: str) -> Tensor:
+            if not name.endswith("_quantized"):
+                return weights[name].to(device, dtype)
+            zero, scale = (weights[name.replace("quantized", part)].float() for part in ("zero_point", "scale"))
+            shape = (-1, 1, 1) if scale.ndim else ()  # an LSTM's two directions have a scale each
+            return ((weights[name].float() - zero.reshape(shape)) * scale.reshape(shape)).to(device, dtype)
+
+        def of(kind: str, count: int) -> list[list[Tensor]]:
+            return [[*map(weight, node.input[1 : 1 + count])] for node in graph.node if node.op_type == kind]
+
+        # The export holds the sinc filters as computed, not the cut-off frequencies that they came from.
+        self._sinc = weight(next(name for name, found in weights.items() if found.shape == (80, 1, 251)))
+        self._norms = of("InstanceNormalization", 2)
+        convolutions = zip(of("ConvInteger", 1), ("sincnet.conv1d.1", "sincnet.conv1d.2"), strict=True)
+        self._convolutions = [(filters, weight(f"{name}.bias")) for (filters,), name in convolutions]
+        products = zip(of("MatMulInteger", 1), ("linear.0", "linear.1", "classifier"), strict=True)
+        self._dense = [(matrix.T, weight(f"{name}.bias")) for (matrix,), name in products]
         self._lstm = nn.LSTM(60, 128, 4, batch_first=True, bidirectional=True).to(device, dtype).eval()
-        state = {}
-        for layer, (inputs, hidden, biases) in enumerate(of("LSTM")):
-            names, tensors = ("weight_ih", "weight_hh", "bias_ih", "bias_hh"), (inputs, hidden, *biases.chunk(2, 1))
-            for name, (forward, backward) in zip(names, tensors, strict=True):
+        state, names = {}, ("weight_ih", "weight_hh", "bias_ih", "bias_hh")
+        for layer, (inputs, hidden, biases) in enumerate(of("DynamicQuantizeLSTM", 3)):
+            for name, (forward, backward) in zip(names, (inputs.mT, hidden.mT, *biases.chunk(2, 1)), strict=True):
                 state[f"{name}_l{layer}"] = _torch_gate_order(forward)
                 state[f"{name}_l{layer}_reverse"] = _torch_gate_order(backward)
         self._lstm.load_state_dict(state)

@@ -99,7 +99,7 @@ def _agreements(url: str, settings: Settings) -> str:
 def _models(settings: Settings) -> str:
     device = choose_device(settings.device)
     voiceprints = voiceprint_file(settings.models).path if settings.voiceprints else None
-    networks = load_networks(device, segmentation_file(device, settings.models).path, voiceprints)
+    networks = load_networks(device, segmentation_file(settings.models).path, voiceprints)
     networks.segmentation(np.zeros((1, WINDOW), np.float32))
     if networks.voiceprints:
         networks.voiceprints(np.zeros((1, RATE), np.float32))

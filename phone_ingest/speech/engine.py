@@ -151,7 +151,7 @@ def _recognizer_device(setting: str, file: ModelFile) -> Device:
 def prepare_engine(settings: Settings) -> Engine:
     """Fetch the models and check the device, so that a run fails before its work and not during it."""
     device = choose_device(settings.device)
-    engine = Engine(settings, device, Voiceprints.USED, segmentation_file(device, settings.models), None)
+    engine = Engine(settings, device, Voiceprints.USED, segmentation_file(settings.models), None)
     if not settings.voiceprints:
         return engine.forbidding_voiceprints()
     if engine.is_stock:

@@ -9,7 +9,7 @@ import pytest
 from phone_ingest.errors import ModelUnavailable, PhoneError
 from phone_ingest.models import device, files
 from phone_ingest.models.campplus import rebuild_checked
-from phone_ingest.models.networks import load_networks, segmentation_file
+from phone_ingest.models.networks import load_networks
 from phone_ingest.models.on_cpu import CpuNetwork
 from phone_ingest.speech.diarizer import Diarizer
 from tests.material import RATE, decoded, sentences, talk
@@ -31,7 +31,7 @@ def on_torch(engine):
 
     return torch_networks(
         device.choose_device("auto"),
-        segmentation_file("cuda", engine.settings.models).path,
+        engine.segmentation_model.path,
         engine.voiceprint_model.path,
     )
 
@@ -58,12 +58,13 @@ def test_another_network_under_the_name_of_campplus_is_refused(engine, published
 
 def test_pytorch_computes_what_onnx_runtime_does(engine, on_torch):
     audio = talk(["sara", -1.0, "nicola", "emma", "sara", "michael", "emma"]).audio[: 20 * RATE].reshape(2, -1)
-    expected = CpuNetwork(segmentation_file("cuda", engine.settings.models).path)(audio)
-    slack = 1e-3 if device.choose_device("auto") == "cpu" else 3e-2  # a GPU works in half precision
-    np.testing.assert_allclose(np.exp(on_torch.segmentation(audio)), np.exp(expected), atol=slack)
+    expected = CpuNetwork(engine.segmentation_model.path)(audio)
+    # Only the CPU rounds the activations too.
+    assert abs(np.exp(on_torch.segmentation(audio)) - np.exp(expected)).mean() < 0.01
+    slack = 0.01 if device.choose_device("auto") == "cpu" else 0.3  # a GPU works in half precision
     probes = audio[:, RATE : 2 * RATE].copy()
     np.testing.assert_allclose(
-        on_torch.voiceprints(probes), CpuNetwork(engine.voiceprint_model.path)(probes), atol=10 * slack
+        on_torch.voiceprints(probes), CpuNetwork(engine.voiceprint_model.path)(probes), atol=slack
     )
 
 
@@ -90,21 +91,21 @@ def test_asking_for_cuda_fails_where_it_is_unusable_and_auto_takes_the_cpu(monke
 
 
 def test_the_models_folder_comes_before_the_hub(tmp_path):
-    copy = files.SEGMENTATION_INT8.within(tmp_path)
+    copy = files.SEGMENTATION.within(tmp_path)
     copy.parent.mkdir(parents=True)
     copy.write_bytes(b"mine")
-    assert files.locate(files.SEGMENTATION_INT8, tmp_path) == files.ModelFile(copy, hashlib.sha256(b"mine").hexdigest())
+    assert files.locate(files.SEGMENTATION, tmp_path) == files.ModelFile(copy, hashlib.sha256(b"mine").hexdigest())
 
 
 def test_a_download_must_match_its_pin():
     with pytest.raises(PhoneError, match="pinned checksum"):
-        files.locate(replace(files.SEGMENTATION_INT8, sha256="0" * 64), None)
+        files.locate(replace(files.SEGMENTATION, sha256="0" * 64), None)
 
 
 def test_a_model_that_cannot_be_had_says_where_to_put_it(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(ModelUnavailable, match=r"PHONE_INGEST_MODELS/onnx-community/.*/absent.onnx"):
-        files.locate(replace(files.SEGMENTATION_INT8, name="absent.onnx"), None)
+        files.locate(replace(files.SEGMENTATION, name="absent.onnx"), None)
 
 
 def test_pyannote_sends_no_telemetry(on_torch):

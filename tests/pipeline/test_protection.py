@@ -85,7 +85,7 @@ def test_verify_finds_a_denied_word_that_is_still_out(folder, phone, tmp_path):
     (deny := tmp_path / "deny.txt").write_text("orologi\n")
     audit = phone("verify", "--store", folder, PHONE_INGEST_DENY_LIST=str(deny))
     assert audit.returncode == 1
-    assert "holds 1 samples with personal data" in audit.stdout
+    assert "holds personal data or erased audio in 1 sample" in audit.stdout
 
 
 def test_without_its_model_audio_is_withheld_and_the_message_has_the_fix(phone, tmp_path):

@@ -227,7 +227,7 @@ def test_a_restore_brings_back_no_file_that_its_donor_removed(store, folder, tmp
     withdraw(store, Settings())
     after = Release(folder).files
     shutil.rmtree(folder)
-    restore(str(snapshot), str(folder), Settings())
+    release(restore(str(snapshot), str(folder), Settings()), Settings())
     assert Release(folder).files == after != Release(snapshot).files
 
 
@@ -256,8 +256,9 @@ def test_a_lost_manifest_or_shard_stops_the_next_release_and_costs_nothing_else(
     with pytest.raises(PhoneError, match=r"copy public/releases/000002\.json to it"):
         withdraw(store, Settings())
     latest.rename(folder / "public/latest.json")
-    next(folder.glob("public/shards/share-alike/**/*.tar")).unlink()
-    grant(store, [1], OPEN.model_copy(update={"license": None}))
-    grant(store, [2], OPEN.model_copy(update={"license": "CC0-1.0"}))
+    (
+        folder / "public" / next(s["url"] for s in Release(folder).manifest["shards"] if s["pool"] == "share-alike")
+    ).unlink()
+    grant(store, [2], OPEN.model_copy(update={"license": "CC-BY-4.0"}))
     with pytest.raises(PhoneError, match=r"not published, since public/shards/share-alike/.* is missing"):
         release(store, Settings())

@@ -26,7 +26,7 @@ def hear(engine, tmp_path):
 
 def pairs(recording, turns):
     """Each true voice with each label that it was given."""
-    return {(recording.heard_in(start, end).most_common(1)[0][0], voice) for start, end, voice in turns}
+    return {(true, voice) for start, end, voice in turns for true, _ in recording.heard_in(start, end).most_common(1)}
 
 
 @pytest.mark.parametrize("voices", [["emma"], ["sara", "nicola"], ["sara", "nicola", "emma", "michael"]])
