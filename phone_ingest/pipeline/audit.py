@@ -15,8 +15,8 @@ from phone_ingest.privacy.mixing import starts
 from phone_ingest.records import Area, Member
 from phone_ingest.release import integrity
 from phone_ingest.release.lineage import Lineage, shards_of
-from phone_ingest.release.schema import Row, Shard
-from phone_ingest.release.shelf import REMOVED, Shelf
+from phone_ingest.release.schema import REMOVED, Row, Shard
+from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import strictest
 from phone_ingest.store.store import Store
 

@@ -8,8 +8,8 @@ from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import Area, Fault, Reason, Record, Recording, Voiceprints
 from phone_ingest.release.lineage import Lineage, shards_of
-from phone_ingest.release.schema import Manifest
-from phone_ingest.release.shelf import LATEST, Shelf
+from phone_ingest.release.schema import LATEST, Manifest
+from phone_ingest.release.shelf import Shelf
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE
 

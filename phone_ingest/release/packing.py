@@ -5,6 +5,7 @@ import math
 import os
 import tarfile
 import tempfile
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -116,7 +117,8 @@ class Packer:
                 for piece in pieces:
                     key, flacs = piece.sample.key, [os.pread(spool.fileno(), f.size, offsets[f]) for f in piece.flacs]
                     flac = recomposed(flacs) if len(flacs) > 1 else flacs[0]
-                    placed.append((piece.sample, file.tell() + tarfile.BLOCKSIZE, len(flac)))
+                    where = {"offset": file.tell() + tarfile.BLOCKSIZE, "size": len(flac), "crc32": zlib.crc32(flac)}
+                    placed.append(dict(piece.sample) | where)
                     _append(tar, f"{key}.flac", flac)
                     _append(tar, f"{key}.json", piece.sample.model_dump_json().encode())
                     if piece.sample.text is not None:
@@ -124,7 +126,7 @@ class Packer:
             size, sha256 = file.tell(), sha256_of(file)
             url = f"shards/{kind_of(first)}/{sha256}.tar"
             self.shelf.objects.write(self.shelf.key(url), file)
-        rows = (Row(**dict(sample), shard=url, offset=offset, size=length) for sample, offset, length in placed)
+        rows = (Row(**fields, shard=url) for fields in placed)
         parquet = io.BytesIO()
         pq.write_table(to_table(Row, rows), parquet, compression="zstd")
         return Shard(

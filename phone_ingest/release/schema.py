@@ -5,8 +5,14 @@ from typing import Literal
 
 from phone_ingest.records import Pool, Protection, Record, Sex
 
+LATEST, REMOVED, TAGS = "latest.json", "removed.txt", "tags.json"
+
 Subset = Literal["transcribed", "untranscribed"]
 Split = Literal["train", "dev", "test"]
+
+
+def manifest_path(version: int) -> str:
+    return f"releases/{version:06d}.json"
 
 
 class TimedWord(Record):
@@ -55,6 +61,8 @@ class Row(Sample):
     shard: str
     offset: int
     size: int
+    crc32: int
+    """Of the FLAC, so that it can be checked without the rest of its shard."""
 
 
 class Shard(Record):

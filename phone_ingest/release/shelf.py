@@ -13,10 +13,9 @@ from pydantic import ValidationError
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Area
-from phone_ingest.release.schema import Manifest, Row, Shard
+from phone_ingest.release.schema import LATEST, REMOVED, Manifest, Row, Shard, manifest_path
 from phone_ingest.store.objects import Missing, Objects, sha256_of
 
-LATEST, REMOVED = "latest.json", "removed.txt"
 RETAINED = 8  # the latest release and the seven before it
 _OUR_FOLDERS = ("releases/", "shards/", "metadata/", "credits/")
 
@@ -95,10 +94,6 @@ class Shelf:
             return Manifest.model_validate_json(self.objects.read(self.key(path)))
         except ValidationError as error:
             raise PhoneError(f"{self.key(path)} is not a manifest: {error.errors()[0]['msg']}") from error
-
-
-def manifest_path(version: int) -> str:
-    return f"releases/{version:06d}.json"
 
 
 def content_path(folder: str, data: bytes, suffix: str) -> str:
