@@ -19,6 +19,7 @@ class Act(StrEnum):
     NAMED_VOICE = "named_voice"
     IMPORTED = "imported"
     PUBLISHED = "published"
+    FROZE = "froze"
 
 
 class Decision(Record):
