@@ -6,6 +6,7 @@ from airflow.sdk.exceptions import AirflowSkipException
 
 from phone_ingest.airflow.steps import Params, approver, connected, listed, opened, quoted
 from phone_ingest.cli import display, reports
+from phone_ingest.cli.takedown import show_unreached
 from phone_ingest.errors import PhoneError, counted
 from phone_ingest.pipeline import release
 from phone_ingest.pipeline.imports import Import
@@ -99,6 +100,8 @@ def describe_takedown(params: Params, desk_url: str, run: str) -> str | None:
     length = duration(sum(loss.seconds for loss in planned.recordings) / 3600)
     similar = len(planned.similar_voices)
     staying = f"{counted(similar, 'similar voice')} will stay." if similar else ""
+    if planned.exports:
+        staying += f" It cannot reach the copies in {counted(len(planned.exports), 'export')}."
     return (
         f"**{length} of {counted(len(planned.recordings), 'recording')}** will be erased, with "
         f"{counted(planned.samples, 'released sample')}. This cannot be undone. {staying}\n\n"
@@ -111,6 +114,7 @@ def take_down(params: Params, response: Params | None) -> str | None:
         receipt = record_takedown(store, takedown_request(params), approver(response), params["reason"])
         release.withdraw(store, settings)
     display.say(f"Erased: receipt {receipt.id}" if receipt else "It has already been taken down.")
+    show_unreached(receipt.exports if receipt else ())
     return receipt.id if receipt else None
 
 

@@ -27,16 +27,16 @@ LONGEST_HOLE_S = 600  # a longer jump is a clock that was reset
 
 
 @contextmanager
-def decode(file: BinaryIO, progress: Callable[[float], None] = lambda share: None) -> Iterator[Pcm]:
+def decode(file: BinaryIO, progress: Callable[[float], None] = lambda share: None, rate: int = RATE) -> Iterator[Pcm]:
     """Raises `Unusable`, with the cause, for a file that is not whole, audible audio."""
     header = read_header(file)
     with tempfile.TemporaryFile() as scratch:
         mixer = _Mixer()
-        pcm = _write(file, header, mixer, scratch, progress)
+        pcm = _write(file, header, mixer, scratch, progress, rate)
         if corrected := mixer.corrected():
             # Only the whole file shows that a plain mix is wrong for it, and few are.
             mixer = corrected
-            pcm = _write(file, header, mixer, scratch, progress)
+            pcm = _write(file, header, mixer, scratch, progress, rate)
         if not pcm.num_samples:
             raise Unusable(Reason.EMPTY, "it holds no samples")
         if mixer.peak <= SILENT_PEAK or not pcm.rms:
@@ -45,10 +45,15 @@ def decode(file: BinaryIO, progress: Callable[[float], None] = lambda share: Non
 
 
 @contextmanager
-def decode_channel(file: BinaryIO, channel: int) -> Iterator[Pcm]:
+def decode_channel(file: BinaryIO, channel: int, rate: int = RATE) -> Iterator[Pcm]:
     """One channel of a file that `decode` has accepted. A mono file gives its only one."""
     with tempfile.TemporaryFile() as scratch:
-        yield _write(file, read_header(file), _Mixer(channel), scratch, lambda share: None)
+        yield _write(file, read_header(file), _Mixer(channel), scratch, lambda share: None, rate)
+
+
+def recorded_rate(file: BinaryIO) -> int:
+    with open_audio(file) as (_, stream):
+        return stream.rate
 
 
 @dataclass
@@ -90,28 +95,30 @@ class _Mixer:
         return _Mixer(channel, gain) if cancels or gain != 1 else None
 
 
-def _write(file: BinaryIO, header: Header, mixer: _Mixer, out: BinaryIO, progress: Callable[[float], None]) -> Pcm:
+def _write(
+    file: BinaryIO, header: Header, mixer: _Mixer, out: BinaryIO, progress: Callable[[float], None], rate: int
+) -> Pcm:
     out.seek(0)
     count, energy = 0, 0.0
-    for block in _resampled(_frames(file, header), mixer):
+    for block in _resampled(_frames(file, header), mixer, rate):
         out.write(to_int16(block).data)
         count, energy = count + len(block), energy + float(block @ block)
-        check_length(count / RATE)
-        progress(min(1, count / max(1, header.expected_samples)))
+        check_length(count / rate)
+        progress(min(1, count * RATE / rate / max(1, header.expected_samples)))
     out.flush()
     return Pcm(out, count, (energy / max(1, count)) ** 0.5, mixer.channel)
 
 
-def _resampled(frames: Iterable[av.AudioFrame], mixer: _Mixer) -> Iterator[Floats]:
+def _resampled(frames: Iterable[av.AudioFrame], mixer: _Mixer, wanted: int) -> Iterator[Floats]:
     # Files joined end to end can change their rate, and a resampler keeps the one it began with.
     for (rate, channels, _), alike in groupby(frames, lambda f: (f.sample_rate, f.layout.nb_channels, f.format.name)):
         if rate < LOWEST_RATE:
             raise Unusable(Reason.NOT_AUDIO, f"its sample rate of {rate} Hz is too low for speech")
-        to_floats, resampler = av.AudioResampler("flt"), soxr.ResampleStream(rate, RATE, 1)
+        to_floats, resampler = av.AudioResampler("flt"), soxr.ResampleStream(rate, wanted, 1)
         for block in _blocks(alike):
             for floats in to_floats.resample(block):
                 mono = mixer(np.asarray(floats.to_ndarray(), np.float32).reshape(-1, channels))
-                yield mono if rate == RATE else resampler.resample_chunk(mono)
+                yield mono if rate == wanted else resampler.resample_chunk(mono)
         yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
 
 

@@ -2,6 +2,7 @@
 
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ from phone_ingest.cli.steward import By
 
 if TYPE_CHECKING:
     from phone_ingest.pipeline.preview import Preview
+    from phone_ingest.records import Unreached
 
 
 def _time(text: str) -> float:
@@ -62,6 +64,7 @@ def takedown(
     receipt = record_takedown(opened, request, by, reason)
     withdraw(opened, settings)
     say(f"Erased: receipt {receipt.id}. removed.txt lists the keys." if receipt else "It has already been taken down.")
+    show_unreached(receipt.exports if receipt else ())
 
 
 def receipts(store: StoreOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
@@ -80,6 +83,16 @@ def receipts(store: StoreOption = None, as_json: JsonOption = False, config: Con
         hours = sum(cut.erased_samples for cut in receipt.cuts) / HOUR
         amount = f"{counted(len(receipt.cuts), 'recording')}, {clock(hours)}"
         say(f"{receipt.id}  {receipt.at:%Y-%m-%d %H:%M} UTC  {kind}, {amount}, {state}. {receipt.by}: {receipt.reason}")
+        show_unreached(receipt.exports)
+
+
+def show_unreached(exports: Sequence["Unreached"]) -> None:
+    from phone_ingest.cli.display import say
+    from phone_ingest.errors import counted
+
+    for export in exports:
+        made = f"{export.format} export {export.id}, by {export.by} on {export.at:%Y-%m-%d}"
+        say(f"  Not reached: {counted(export.samples, 'sample')} in {export.host}:{export.folder} ({made})")
 
 
 def _show(planned: "Preview") -> None:
@@ -91,6 +104,8 @@ def _show(planned: "Preview") -> None:
         say(f"{number:>3}. {extent}" + (" (the same audio)" if loss.is_copy else ""))
     if planned.recordings:
         say(f"Released: {counted(planned.samples, 'sample')}, in {counted(planned.shards, 'shard')}")
+    if planned.exports:
+        say(f"It is also in {counted(len(planned.exports), 'export')}, which a takedown cannot reach")
     if planned.similar_voices:
         say("These voices are similar, and stay unless you name them too:")
     for number, voice in enumerate(planned.similar_voices, 1):

@@ -9,12 +9,13 @@ from typing import Self
 
 import numpy as np
 
+from phone_ingest.pipeline.export_log import exports_holding
 from phone_ingest.pipeline.review import write_clip
 from phone_ingest.pipeline.samples import speakers_of
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.takedown import Plan, plan
 from phone_ingest.pipeline.targets import Request
-from phone_ingest.records import Area, Clip, Record
+from phone_ingest.records import Area, Clip, Record, Unreached
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.speech.clustering import SAME_VOICE, Prints
@@ -61,6 +62,7 @@ class Preview(Record):
     """In the retained releases."""
     shards: int
     similar_voices: list[Likeness]
+    exports: list[Unreached]
 
     def save_audio(self, store: Store, out: Path) -> None:
         """Numbered as they are listed."""
@@ -93,7 +95,8 @@ def preview(store: Store, request: Request) -> Preview:
     retained = [manifest for area in Area for manifest in Shelf(store.objects, area).retained()]
     keys = Lineage(store.catalogue, shards_of(retained)).holding((), spans)
     samples = len(set().union(*keys.values()))
-    return Preview(recordings=losses, samples=samples, shards=len(keys), similar_voices=list(_similar(store, found)))
+    similar, exports = list(_similar(store, found)), exports_holding(store, spans)
+    return Preview(recordings=losses, samples=samples, shards=len(keys), similar_voices=similar, exports=exports)
 
 
 def _excerpt(store: Store, standing: Standing, erased: tuple[Span, ...]) -> Excerpt | None:

@@ -11,6 +11,7 @@ from phone_ingest.audio.decode import decode
 from phone_ingest.audio.fingerprint import Marks, Shared, find_shared, marks_of_whole, sample_of
 from phone_ingest.errors import PhoneError, Unusable
 from phone_ingest.pipeline.echoes import NEAR, stored_marks
+from phone_ingest.pipeline.export_log import exports_holding
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.targets import Finder, Request, Target
 from phone_ingest.pipeline.tombstones import Tombstones, ban
@@ -61,12 +62,14 @@ class Plan:
         origins |= {target.standing.recording.origin for target in self.targets if target.spans is None}
         origins -= {r.origin for r in recordings if r.content and r.content not in whole}  # other audio, saved over it
         personal = {s.content: s.stretches for s in self.store.catalogue.screenings.read(self.cuts.keys() - whole)}
+        erased = {r.id: _spans(self.cuts[r.content]) for r in recordings if r.content and r.content in self.cuts}
         takedown = Takedown.model_validate(
             {
                 **receipt,
                 "bans": sorted(self.bans | {ban(self.store, "origin", origin) for origin in origins}),
                 "cuts": [cut.model_copy(update={"personal": personal.get(c, ())}) for c, cut in self.cuts.items()],
                 "marks": [self.marks[content].tolist() for content in self.cuts],
+                "exports": exports_holding(self.store, erased),
             }
         )
         self.store.catalogue.takedowns.put([takedown])

@@ -39,7 +39,18 @@ from phone_ingest.records.harvest import (
     Work,
 )
 from phone_ingest.records.lineage import Member, ShardLineage
-from phone_ingest.records.stewardship import Act, Companion, Cut, Decision, Note, Receipt, Takedown
+from phone_ingest.records.stewardship import (
+    Act,
+    Companion,
+    Cut,
+    Decision,
+    Export,
+    Note,
+    Receipt,
+    Share,
+    Takedown,
+    Unreached,
+)
 
 __all__ = [
     "BUILT",
@@ -56,6 +67,7 @@ __all__ = [
     "Dropped",
     "Echo",
     "Evidence",
+    "Export",
     "Fault",
     "Finding",
     "Loss",
@@ -78,11 +90,13 @@ __all__ = [
     "Screening",
     "Sex",
     "ShardLineage",
+    "Share",
     "Stretch",
     "Takedown",
     "Text",
     "TextKind",
     "Turn",
+    "Unreached",
     "Voiceprints",
     "Word",
     "Work",

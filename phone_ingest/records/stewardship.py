@@ -64,6 +64,37 @@ class Companion(NamedTuple):
     end: int
 
 
+class Share(NamedTuple):
+    """What an export took of one shard. The shard's lineage outlives its release, and tells which audio that is."""
+
+    url: str
+    taken: str | None
+    """In hexadecimal, a bit for each of its keys in their order. None for all."""
+
+
+class Exported(Record):
+    """A copy of released audio that left the store."""
+
+    id: str = Field(default_factory=lambda: uuid.uuid4().hex[:12])
+    at: datetime = Field(default_factory=now)
+    by: str
+    host: str
+    folder: str
+    format: str
+
+
+class Export(Exported):
+    """Its filter is not kept, since that may quote a name."""
+
+    shares: tuple[Share, ...]
+
+
+class Unreached(Exported):
+    """An export that holds audio which a takedown erases. Somebody must delete it there."""
+
+    samples: int
+
+
 class Receipt(Record):
     """That a takedown took place. Of what it erased, only hashes and times are kept."""
 
@@ -79,6 +110,7 @@ class Receipt(Record):
     """Keyed hashes of the names that are not harvested again."""
     cuts: tuple[Cut, ...] = ()
     companions: tuple[Companion, ...] = ()
+    exports: tuple[Unreached, ...] = ()
     finished_at: datetime | None = None
 
 

@@ -15,6 +15,7 @@ from phone_ingest.records import (
     Analysis,
     Decision,
     Echo,
+    Export,
     Note,
     Record,
     Recording,
@@ -140,6 +141,7 @@ class Catalogue:
         self.notes = Table(objects, "notes", Note, "name")
         self.screenings = Table(objects, "screenings", Screening, "content")
         self.takedowns = Table(objects, "takedowns", Takedown, "id")
+        self.exports = Table(objects, "exports", Export, "id")
         self._objects = objects
 
     @property
