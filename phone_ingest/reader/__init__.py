@@ -1,0 +1,1 @@
+"""The trainers' reader: streams a release from a folder, S3 or HTTPS."""
