@@ -6,7 +6,16 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import AfterValidator, BaseModel, DirectoryPath, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    DirectoryPath,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
 from phone_ingest.errors import PhoneError
@@ -21,6 +30,15 @@ _PATHS = {"store", "models", "agreements", "deny_list", "allow_list", "inbox", "
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class SplitSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    least_hours: float = Field(10, ge=0)
+    least_speakers: PositiveInt = 20
+    share: float = Field(0.2, gt=0, le=0.35)
+    most_hours: PositiveFloat = 20
 
 
 class Settings(BaseSettings):
@@ -51,6 +69,8 @@ class Settings(BaseSettings):
     backup: str | None = None
     batch_hours: PositiveFloat = 20
     approve_releases: bool = False
+    homepage: Url | None = None
+    splits: SplitSettings = SplitSettings()
     sources: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
     @classmethod

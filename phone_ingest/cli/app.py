@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from phone_ingest.cli import inspect, make, nightly, steward, takedown, upkeep
+from phone_ingest.cli import export, inspect, make, nightly, splits, steward, takedown, upkeep
 
 app = Typer(
     help="Builds Phoné, an open corpus of spoken Italian. Start with: phone-ingest demo",
@@ -22,8 +22,10 @@ for command in (
         steward.explain,
         steward.supply_text,
     ),
+    export.export,
     *(takedown.takedown, takedown.receipts),
-    *(upkeep.reprocess, upkeep.upkeep, upkeep.backup, upkeep.restore),
+    *(splits.tag, upkeep.reprocess, upkeep.upkeep, upkeep.backup, upkeep.restore),
 ):
     app.command()(command)
 app.add_typer(steward.review, name="review")
+app.add_typer(splits.splits, name="splits")

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
+from phone_ingest.pipeline.splits import draw_of
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.status import HOUR
 from phone_ingest.records import Brief, Record, Recording, Text, TextKind, Voiceprints
@@ -68,7 +69,10 @@ def needs(store: Store, has_voiceprint_model: bool, batch: Batch = EVERYTHING, r
             texts_of_copies[copy.copy_of.id] += copy.recording.texts
     chosen = [standing for standing in everything if batch.has(standing.recording)]
     store.objects.delete(_forbidden_voiceprints(chosen))
+    frozen = {held.content for held in draw.held} if (draw := draw_of(store)).is_frozen else set()
     for standing in (standing for standing in chosen if standing.is_wanted):
+        if standing.recording.content in frozen and not _is_against_its_terms(standing):
+            continue
         recording = standing.recording
         texts = [*(recording.texts or texts_of_copies[recording.id][:1]), books.get(recording.description.work or "")]
         is_outdated = _is_outdated(standing, brief := _brief(standing, texts), has_voiceprint_model)
@@ -115,7 +119,15 @@ def _is_outdated(standing: Standing, brief: Brief, has_voiceprint_model: bool) -
         return True
     if outcome.recipe.voiceprints is Voiceprints.UNAVAILABLE:
         return has_voiceprint_model and allows_voiceprints
-    return outcome.recipe.voiceprints is Voiceprints.USED and not allows_voiceprints
+    return _is_against_its_terms(standing)
+
+
+def _is_against_its_terms(standing: Standing) -> bool:
+    """As it is cut now. Nothing less is a reason to cut a frozen test set again."""
+    recipe, ruling = standing.outcome and standing.outcome.recipe, standing.ruling
+    if not recipe or not ruling.is_met_by(recipe.brief.protection, recipe.brief.disguise):
+        return True
+    return recipe.voiceprints is Voiceprints.USED and not ruling.allows_voiceprints
 
 
 def _forbidden_voiceprints(everything: Sequence[Standing]) -> Iterator[str]:

@@ -1,8 +1,8 @@
 """Edits the releases of one area: takes out what lost its right, drafts the next, and publishes it."""
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,12 +11,15 @@ from phone_ingest.pipeline.audit import shard_problems
 from phone_ingest.pipeline.mixes import mixed
 from phone_ingest.pipeline.revocation import removed_list, revoked
 from phone_ingest.pipeline.samples import pieces_of
+from phone_ingest.pipeline.splits import draw_of
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.records import now
+from phone_ingest.release.balance import UNKNOWN
+from phone_ingest.release.documents import documented
 from phone_ingest.release.drafts import Draft, DraftShelf
-from phone_ingest.release.lineage import Lineage, shards_of
+from phone_ingest.release.lineage import Lineage, Placement, shards_of
 from phone_ingest.release.packing import Packer, kind_of
-from phone_ingest.release.schema import Manifest, Shard
+from phone_ingest.release.schema import Changes, Manifest, Shard
 from phone_ingest.release.shelf import Damaged, Shelf, content_path
 from phone_ingest.rights.credits import credits_text
 from phone_ingest.settings import Settings
@@ -48,8 +51,9 @@ class Publisher:
         rewritten = _rewritten(packer, shards_of(history), leaving)
         for index, manifest in reversed(list(enumerate(history))):
             if rewritten.keys() & manifest.shards:
-                contents = self._contents(self.shelf, _replacing(manifest.shards, rewritten))
-                history[index] = manifest.model_copy(update={"revised": now(), **contents})
+                fields = manifest.model_dump(exclude={"shards", "documents", "revised"})
+                shards = _replacing(manifest.shards, rewritten)
+                history[index] = self._manifest(self.shelf, shards, revised=now(), **fields)
                 self.confirm_lock()
                 self.shelf.save(history[index], as_latest=index == len(history) - 1)
         self.confirm_lock()
@@ -58,6 +62,7 @@ class Publisher:
         if not draft or draft.follows != self.shelf.latest() or leaving.keys() & draft.manifest.files:
             aside.discard()
         if history:
+            self.shelf.copy_documents(history[-1])
             self.shelf.list_removed(removed_list(self.store, self.shelf, leaving))
 
     def pack(self) -> None:
@@ -70,10 +75,18 @@ class Publisher:
         outdated = lineage.holding({p.edition for p in lineage.placements()} - wanted.keys(), {})
         shards = self._with_what_is_missing(packer, wanted, _replacing(before, _rewritten(packer, before, outdated)))
 
-        credits = content_path("credits", self._credits(shards), ".txt")
-        if not latest or (tuple(shards), credits) != (before, latest.credits):
-            version = latest.version + 1 if latest else 1
-            manifest = Manifest(version=version, created=now(), **self._contents(aside, shards))
+        credits = content_path("credits", self._credits(Lineage(self.store.catalogue, shards).placements()), ".txt")
+        splits = draw_of(self.store).firmness
+        if not latest or (tuple(shards), credits, splits) != (before, latest.credits, latest.splits):
+            manifest = self._manifest(
+                aside,
+                shards,
+                version=latest.version + 1 if latest else 1,
+                created=now(),
+                splits=splits,
+                changes=self._changes(set(before), set(shards)),
+                homepage=self.settings.homepage or (latest and latest.homepage),
+            )
             aside.keep(Draft(manifest=manifest, follows=latest))
 
     def verify(self) -> None:
@@ -89,6 +102,7 @@ class Publisher:
             aside.copy_to(self.shelf, draft)
             self.confirm_lock()
             self.shelf.save(draft.manifest, as_latest=True)
+            self.shelf.copy_documents(draft.manifest)
             aside.discard()
             self.shelf.sweep(self.shelf.retained())
             ever_revoked = revoked(Lineage(self.store.catalogue), self.by_id, self.shelf.area)
@@ -124,16 +138,28 @@ class Publisher:
             shards = [shard for shard in shards if shard not in small] + packer.pack(pieces)
         return shards
 
-    def _credits(self, shards: Sequence[Shard]) -> bytes:
-        placed = Lineage(self.store.catalogue, shards).placements()
+    def _credits(self, placed: Sequence[Placement]) -> bytes:
         return credits_text(self.by_id[placement.recording].ruling.credit for placement in placed).encode()
 
-    def _contents(self, shelf: Shelf, shards: Sequence[Shard]) -> dict[str, Any]:
-        return {
-            "shards": tuple(shards),
-            "metadata": tuple(shard.metadata for shard in shards),
-            "credits": shelf.add("credits", self._credits(shards), ".txt"),
+    def _manifest(self, shelf: Shelf, shards: Sequence[Shard], **fields: Any) -> Manifest:
+        placed = Lineage(self.store.catalogue, shards).placements()
+        composition = {heading: Counter[str]() for heading in ("Source", "Style", "Licence", "Protection")}
+        for placement in placed:
+            recording = self.by_id[placement.recording].recording
+            values = recording.kind, recording.description.style, placement.license or "none", placement.protection
+            for counts, value in zip(composition.values(), values, strict=True):
+                counts[value or UNKNOWN] += placement.num_samples
+        contents = {
+            "shards": shards,
+            "metadata": [shard.metadata for shard in shards],
+            "credits": shelf.add("credits", self._credits(placed), ".txt"),
         }
+        return documented(shelf, Manifest(**fields | contents), composition)
+
+    def _changes(self, before: Set[Shard], after: Set[Shard]) -> Changes:
+        old, new = (Lineage(self.store.catalogue, shards).kinds() for shards in (before - after, after - before))
+        moved = sum(old[key] != new[key] for key in old.keys() & new.keys())
+        return Changes(added=len(new.keys() - old.keys()), removed=len(old.keys() - new.keys()), moved=moved)
 
 
 def _rewritten(packer: Packer, shards: Iterable[Shard], leaving: Mapping[str, set[str]]) -> dict[Shard, list[Shard]]:

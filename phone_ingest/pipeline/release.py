@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.backup import back_up_if_behind
@@ -9,6 +10,7 @@ from phone_ingest.pipeline.erasure import erase_what_is_due
 from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.publisher import Publisher
 from phone_ingest.pipeline.screening import screen
+from phone_ingest.pipeline.splits import settle
 from phone_ingest.pipeline.standing import standings
 from phone_ingest.pipeline.takedown import catch_up
 from phone_ingest.records import Act, Area, Decision, digest
@@ -22,6 +24,7 @@ from phone_ingest.store.store import Store
 def release(store: Store, settings: Settings) -> None:
     """All the steps below at once. A run that changes nothing makes no new version."""
     with _after_withdrawing(store, settings) as publishers:
+        publishers = _with_splits(publishers)
         for step in (Publisher.pack, Publisher.verify, Publisher.publish):
             for publisher in publishers:
                 step(publisher)
@@ -36,7 +39,7 @@ def withdraw(store: Store, settings: Settings) -> None:
 def pack(store: Store, settings: Settings) -> str | None:
     """Returns the id of the draft, if there is anything to release. It replaces any earlier one."""
     with _after_withdrawing(store, settings) as publishers:
-        for publisher in publishers:
+        for publisher in _with_splits(publishers):
             publisher.pack()
         return draft_id(store)
 
@@ -66,6 +69,21 @@ def drafts(store: Store) -> dict[Area, Draft]:
 
 def draft_id(store: Store) -> str | None:
     return digest(*(draft.model_dump_json() for draft in found.values())) if (found := drafts(store)) else None
+
+
+def tag(store: Store, name: str, is_wanted: bool = True) -> dict[Area, int]:
+    """Keep the latest releases under this name for good, or let them go. Returns their versions."""
+    with store.objects.lock():
+        shelves = [Shelf(store.objects, area) for area in Area]
+        if not (tagged := {shelf.area: version for shelf in shelves if (version := shelf.tag(name, is_wanted))}):
+            raise PhoneError("there is no release to tag" if is_wanted else f"there is no tag {name}")
+        return tagged
+
+
+def _with_splits(publishers: list[Publisher]) -> list[Publisher]:
+    first = publishers[0]
+    settled = settle(first.store, first.settings.splits, list(first.by_id.values()))
+    return [replace(publisher, by_id={s.recording.id: s for s in settled}) for publisher in publishers]
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.revocation import revoked
 from phone_ingest.pipeline.screening import screen
+from phone_ingest.pipeline.splits import draw_of, save_draw
 from phone_ingest.pipeline.standing import standings
 from phone_ingest.pipeline.takedown import catch_up
 from phone_ingest.records import Act, Area
@@ -81,6 +82,8 @@ def _learn_from(witness: Store, store: Store) -> None:
     known = {takedown.id for takedown in store.catalogue.takedowns.read()}
     store.catalogue.takedowns.put([later for later in witness.catalogue.takedowns.read() if later.id not in known])
     store.catalogue.decisions.put([d for d in witness.catalogue.decisions.read() if d.act in (Act.REFUSED, Act.LIFTED)])
+    if (draw := draw_of(witness)).is_frozen:
+        save_draw(store, draw)
     theirs = {recording.id: recording for recording in witness.catalogue.recordings.read()}
     restated = [
         ours.model_copy(update={"is_gone": later.is_gone, "rights": later.rights, "stated_at": later.stated_at})

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 from phone_ingest.pipeline.standing import Standing
-from phone_ingest.records import Analysis, Clip, Description, Member, Passage, Person, Voiceprints
+from phone_ingest.records import Analysis, Clip, Description, Member, Passage, Person, Recording, Voiceprints
 from phone_ingest.release.packing import Flac, Piece
 from phone_ingest.release.schema import Sample, TimedWord
 from phone_ingest.store.store import Store
@@ -36,6 +36,10 @@ def recording_id(store: Store, content: str) -> str:
     return store.pseudonym("recording", content)
 
 
+def person_id(store: Store, recording: Recording, person: Person) -> str:
+    return store.pseudonym("speaker", recording.source, person.id)
+
+
 def speakers_of(store: Store, standing: Standing, analysis: Analysis) -> Iterator[Speaker]:
     """For each clip. Someone known only within the recording has an id that begins with the recording's."""
     people, description = people_by_voice(standing, analysis), standing.recording.description
@@ -48,7 +52,7 @@ def speakers_of(store: Store, standing: Standing, analysis: Analysis) -> Iterato
             # The transcript tells people apart where voiceprints do not.
             person, label = _person_called(tier, description), ("tier", tier)
         if person:
-            yield Speaker(store.pseudonym("speaker", standing.recording.source, person.id), person)
+            yield Speaker(person_id(store, standing.recording, person), person)
         else:
             yield Speaker(label and f"{prefix}-{store.pseudonym(*label, analysis.content)[:8]}", None)
 
@@ -101,21 +105,18 @@ def _piece(store: Store, standing: Standing, analysis: Analysis, clip: Clip, spe
     recording, ruling, brief = standing.recording, standing.ruling, analysis.recipe.brief
     assert ruling.pool
     assert analysis.bundle
-    description, person = recording.description, speaker.person
     sample = Sample(
         # Changed audio has a key of its own, so that holders of the unchanged clip are told to remove it.
         key=store.pseudonym("clip", analysis.content, clip.start, clip.end, brief.disguise),
         pool=ruling.pool,
+        split=standing.split,
         num_samples=clip.num_samples,
         recording_id=recording_id(store, analysis.content),
         speaker_id=speaker.id,
-        sex=person.sex if person else None,
-        age_band=_age_band(person.age) if person and person.age is not None else None,
-        region=(person.region if person else None) or description.region,
-        city=description.city,
+        **traits_of(recording.description, speaker.person),
+        city=recording.description.city,
         source=recording.kind,
-        style=description.style,
-        language=description.language,
+        language=recording.description.language,
         license=ruling.license,
         protection=brief.protection,
         disguised=brief.disguise,
@@ -125,6 +126,15 @@ def _piece(store: Store, standing: Standing, analysis: Analysis, clip: Clip, spe
     terms = ruling.pool, ruling.license, brief.protection, brief.disguise
     member = Member(sample.key, recording.id, standing.edition, *terms, clip.start, clip.end, clip.num_samples)
     return Piece(sample, (member,), (Flac(analysis.bundle, clip.offset, clip.size),))
+
+
+def traits_of(description: Description, person: Person | None) -> dict[str, Any]:
+    return {
+        "style": description.style,
+        "sex": person.sex if person else None,
+        "age_band": _age_band(person.age) if person and person.age is not None else None,
+        "region": (person.region if person else None) or description.region,
+    }
 
 
 def _text_of(clip: Clip, passage: Passage) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Where each recording stands today: the gate's word, its analysis, and its copies, taken together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -12,6 +12,7 @@ from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import (
     BUILT,
     Act,
+    Allotment,
     Area,
     Brief,
     Decision,
@@ -22,6 +23,7 @@ from phone_ingest.records import (
     Reason,
     Recording,
     Screening,
+    Split,
     digest,
 )
 from phone_ingest.rights.gate import Gate, Ruling, strictest
@@ -50,6 +52,8 @@ class Standing:
     """Its fragments that left with a sample which held erased audio."""
     refused: frozenset[Span] = frozenset()
     """Those of its echoes that are of a refused recording."""
+    allotment: Allotment | None = None
+    """None until there are splits."""
 
     @property
     def fault(self) -> Fault | None:
@@ -77,6 +81,9 @@ class Standing:
     def _want_of_clips(self) -> Fault | None:
         if self.releasable_samples:
             return None
+        if self.allotment and self.allotment.kept_out:
+            shares = self.allotment.kept_out[0].shares
+            return Fault(reason=Reason.HELD_OUT, detail=f"it shares a {shares} with dev or test, so is not in train")
         if self.echoes:
             return Fault(reason=Reason.DUPLICATE, detail="all its speech is in other recordings")
         if self.companions:
@@ -88,7 +95,21 @@ class Standing:
         """Clips of its analysis that are not to be released."""
         personal = dict.fromkeys(self.screening.clips if self.screening else (), Reason.PERSONAL)
         others = dict.fromkeys(self.companions, Reason.RANDOMIZED) | dict.fromkeys(self.echoes, Reason.DUPLICATE)
+        others = dict.fromkeys(self._kept_out, Reason.HELD_OUT) | others
         return {clip: reason for clip, reason in others.items() if not overlaps(self.erased, *clip)} | personal
+
+    @property
+    def _kept_out(self) -> list[Span]:
+        return [Span(start, end) for start, end, _ in self.allotment.kept_out] if self.allotment else []
+
+    @property
+    def split(self) -> Split:
+        return self.allotment.split if self.allotment else "train"
+
+    @property
+    def has_text(self) -> bool:
+        """Whether any of its clips can be transcribed."""
+        return bool(self.outcome and (self.outcome.recipe.brief.texts or self.outcome.recipe.makes_transcripts))
 
     @property
     def barred(self) -> list[Span]:
@@ -143,6 +164,8 @@ class Standing:
             self.named_voices,
             self.ruling.pool,
             self.ruling.license,
+            self.split,
+            self._kept_out,
         )
         return digest(self.recording.id, self.outcome and self.outcome.id, sorted(self.echoes), *metadata)
 
@@ -162,23 +185,25 @@ def standings(store: Store) -> list[Standing]:
         copies[(outcome and outcome.audio) or recording.content or recording.id].append(recording)
 
     lists, screenings = lists_of(store), {screening.basis: screening for screening in store.catalogue.screenings.read()}
-    found = []
-    for standing in (standing for group in copies.values() for standing in _among(group, outcomes, gate)):
+    allotments, found = {allotment.analysis: allotment for allotment in store.catalogue.allotments.read()}, []
+    held = {allotment.content for allotment in allotments.values() if allotment.split != "train"}
+    for standing in (standing for group in copies.values() for standing in _among(group, outcomes, gate, held)):
         if fault := tombstones.fault(standing.recording):
             standing = replace(standing, ruling=standing.ruling.out(fault.reason, fault.detail))
         screening = screenings.get(basis(standing.outcome, lists)) if standing.outcome else None
         erased = tombstones.erased(standing.recording.content)
         companions = tombstones.companions.get(standing.outcome.id, ()) if standing.outcome else ()
-        found.append(replace(standing, screening=screening, erased=erased, companions=companions))
+        allotment = allotments.get(standing.outcome.id) if standing.outcome else None
+        found.append(replace(standing, screening=screening, erased=erased, companions=companions, allotment=allotment))
     return sorted(_with_echoes(found, store.catalogue.echoes.read()), key=lambda standing: _arrival(standing.recording))
 
 
 def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo]) -> list[Standing]:
-    """Shared audio stays with the best rights, or else with the first, among those that can be released."""
+    """Among those that can be released, shared audio stays with dev or test, the best rights, or the first."""
     precedence = {
-        standing.outcome.id: (_FREEST_FIRST.index(standing.ruling.pool), _arrival(standing.recording))
-        for standing in found
-        if standing.outcome and not standing.fault
+        s.outcome.id: (s.split == "train", _FREEST_FIRST.index(s.ruling.pool), _arrival(s.recording))
+        for s in found
+        if s.outcome and (not s.fault or s.fault.reason is Reason.HELD_OUT)
     }
     refusals = {s.outcome.id for s in found if s.outcome and s.ruling.reason is Reason.REFUSED}
     lost, refused = defaultdict[str, set[Span]](set), defaultdict[str, set[Span]](set)
@@ -198,13 +223,17 @@ def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo]) -> list[Stan
     ]
 
 
-def _among(copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: Gate) -> Iterator[Standing]:
-    """Of copies of the same audio the one with the best rights is kept, or else the first."""
+def _among(
+    copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: Gate, held: Set[str]
+) -> Iterator[Standing]:
+    """Of copies of the same audio the one in dev or test is kept, or the one with the best rights, or the first."""
     rulings = {copy.id: gate.judge(copy) for copy in copies}
     ranks = {id: _FREEST_FIRST.index(ruling.pool) for id, ruling in rulings.items()}
     by_date = sorted(copies, key=lambda copy: copy.stated_at)
     current = {copy.origin: copy for copy in by_date if not copy.is_gone}.values()
-    kept = min(current or copies, key=lambda copy: (ranks[copy.id], _arrival(copy)))
+    kept = min(
+        current or copies, key=lambda c: (not (c.content in held and rulings[c.id].pool), ranks[c.id], _arrival(c))
+    )
 
     # An operator may change their mind, so of built copies only the last word counts, and the last under the best
     # licence. What a source or an agreement asks for always does.

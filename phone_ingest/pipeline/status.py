@@ -28,6 +28,7 @@ _STATES = {
     Reason.PENDING: State.PENDING,
     Reason.UNPROTECTED: State.WITHHELD,
     Reason.UNMIXED: State.WITHHELD,
+    Reason.HELD_OUT: State.WITHHELD,
     Reason.IN_REVIEW: State.WITHHELD,
     Reason.FAILED: State.FAILED,
 }

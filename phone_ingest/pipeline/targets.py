@@ -12,7 +12,7 @@ from pydantic import Field, model_validator
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.policy import gate_of
 from phone_ingest.pipeline.review import name_of
-from phone_ingest.pipeline.samples import recording_id, speakers_of
+from phone_ingest.pipeline.samples import person_id, recording_id, speakers_of
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.tombstones import Tombstones, ban
 from phone_ingest.records import Analysis, Record
@@ -122,7 +122,7 @@ class Finder:
         for standing in self.everything:
             recording, people = standing.recording, {}
             for person in recording.description.people:
-                public = self.store.pseudonym("speaker", recording.source, person.id)
+                public = person_id(self.store, recording, person)
                 if name.casefold() in (public, f"{recording.source}:{person.id}".casefold()):
                     people[public] = ban(self.store, "speaker", recording.source, person.id)
             self.bans.update(people.values())

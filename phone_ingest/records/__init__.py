@@ -39,6 +39,7 @@ from phone_ingest.records.harvest import (
     Work,
 )
 from phone_ingest.records.lineage import Member, ShardLineage
+from phone_ingest.records.splits import Allotment, Draw, Firmness, Held, KeptOut, Shared, Split
 from phone_ingest.records.stewardship import (
     Act,
     Companion,
@@ -55,6 +56,7 @@ from phone_ingest.records.stewardship import (
 __all__ = [
     "BUILT",
     "Act",
+    "Allotment",
     "Analysis",
     "Area",
     "Author",
@@ -64,12 +66,16 @@ __all__ = [
     "Cut",
     "Decision",
     "Description",
+    "Draw",
     "Dropped",
     "Echo",
     "Evidence",
     "Export",
     "Fault",
     "Finding",
+    "Firmness",
+    "Held",
+    "KeptOut",
     "Loss",
     "Member",
     "Note",
@@ -91,6 +97,8 @@ __all__ = [
     "Sex",
     "ShardLineage",
     "Share",
+    "Shared",
+    "Split",
     "Stretch",
     "Takedown",
     "Text",

@@ -36,6 +36,7 @@ class Reason(StrEnum):
     RANDOMIZED = "randomized"
     # Either
     UNMIXED = "unmixed"
+    HELD_OUT = "held_out"
     TAKEN_DOWN = "taken_down"
     OTHER_LANGUAGE = "other_language"
     DUPLICATE = "duplicate"

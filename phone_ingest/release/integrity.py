@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.release.schema import Manifest, Row, Shard
+from phone_ingest.release.schema import TAGS, Manifest, Row, Shard
 from phone_ingest.release.shelf import Shelf, check_content, listed_paths
 
 Audit = Callable[[Shard, Sequence[Row]], str | None]
@@ -15,8 +15,10 @@ Audit = Callable[[Shard, Sequence[Row]], str | None]
 def file_problems(shelf: Shelf, manifests: Sequence[Manifest]) -> Iterator[str]:
     present, listed = shelf.paths(), listed_paths(manifests)
     yield from (f"{shelf.key(path)} is missing" for path in sorted(listed - present))
-    yield from (f"{shelf.key(path)} belongs to no release" for path in sorted(present - listed))
-    for path in sorted({manifest.credits for manifest in manifests} & present):
+    yield from (f"{shelf.key(path)} belongs to no release" for path in sorted(present - listed - {TAGS}))
+    for path in sorted(shelf.stale_copies(manifests[-1]).keys() & present if manifests else ()):
+        yield f"{shelf.key(path)} is not the latest release's"
+    for path in sorted(path for path in listed & present if path.startswith(("credits/", "documents/"))):
         try:
             with shelf.objects.open(shelf.key(path)) as file:
                 check_content(shelf.key(path), file)

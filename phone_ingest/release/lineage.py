@@ -58,6 +58,10 @@ class Lineage:
             for edition, recording, pool, license, protection, *rest in self._database.sql(query).fetchall()
         ]
 
+    def kinds(self) -> dict[str, str]:
+        """For each key, the folder of its shard."""
+        return dict(self._database.sql("SELECT DISTINCT key, parse_dirpath(url) FROM members").fetchall())
+
     def untraced(self) -> list[str]:
         """The shards of which the catalogue knows nothing."""
         return sorted(

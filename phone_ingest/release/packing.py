@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from phone_ingest.privacy.mixing import recomposed
 from phone_ingest.records import Member, ShardLineage
-from phone_ingest.release.schema import Row, Sample, Shard
+from phone_ingest.release.schema import Index, Row, Sample, Shard
 from phone_ingest.release.shelf import Shelf, check_content
 from phone_ingest.store.arrow import to_table
 from phone_ingest.store.catalogue import Table
@@ -47,7 +47,7 @@ class Piece:
         return sum(flac.size for flac in self.flacs)
 
 
-def kind_of(item: Sample | Shard) -> str:
+def kind_of(item: Sample | Shard | Index) -> str:
     """What all the samples of a shard have in common."""
     return f"{item.pool}/{item.subset}/{item.split}"
 
@@ -65,7 +65,7 @@ class Packer:
         with tempfile.TemporaryFile() as spool:
             offsets = self._gather(shuffled, spool)
             written = [
-                (self._write(share, spool, offsets), share)
+                (self._write(spread(share), spool, offsets), share)
                 for _, alike in groupby(shuffled, lambda piece: kind_of(piece.sample))
                 for share in self._divide(list(alike))
             ]
@@ -140,6 +140,26 @@ class Packer:
             seconds=sum(piece.sample.num_samples for piece in pieces) / RATE,
             metadata=self.shelf.add("metadata", parquet.getvalue(), ".parquet"),
         )
+
+
+def spread(shuffled: Sequence[Piece]) -> list[Piece]:
+    """So that no two neighbours are of one recording, unless it has more than half of them."""
+
+    def differ(one: Piece, other: Piece) -> bool:
+        return one.sample.recording_id is None or one.sample.recording_id != other.sample.recording_id
+
+    placed, waiting = list[Piece](), list[Piece]()  # those that wait are all of the last one's recording
+    for piece in shuffled:
+        if placed and not differ(piece, placed[-1]):
+            waiting.append(piece)
+        else:
+            placed += [piece, waiting.pop()] if waiting else [piece]
+    spaced = list[Piece]()
+    for piece in placed:
+        if waiting and all(differ(waiting[-1], neighbour) for neighbour in (piece, *spaced[-1:])):
+            spaced.append(waiting.pop())
+        spaced.append(piece)
+    return spaced + waiting
 
 
 def _append(tar: tarfile.TarFile, name: str, data: bytes) -> None:

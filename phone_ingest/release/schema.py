@@ -3,12 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
-from phone_ingest.records import Pool, Protection, Record, Sex
+from phone_ingest.records import Firmness, Pool, Protection, Record, Sex, Split
 
 LATEST, REMOVED, TAGS = "latest.json", "removed.txt", "tags.json"
 
 Subset = Literal["transcribed", "untranscribed"]
-Split = Literal["train", "dev", "test"]
 
 
 def manifest_path(version: int) -> str:
@@ -77,6 +76,37 @@ class Shard(Record):
     metadata: str
 
 
+class Index(Record):
+    """A wids index of the shards of one kind."""
+
+    url: str
+    pool: Pool
+    subset: Subset
+    split: Split
+
+
+class Documents(Record):
+    datasheet: str
+    """Also a Hugging Face dataset card."""
+    croissant: str
+    checksums: str
+    indexes: tuple[Index, ...]
+
+    @property
+    def by_usual_name(self) -> dict[str, str]:
+        """The latest release's are copied to these, where tools look for them."""
+        return {"README.md": self.datasheet, "croissant.json": self.croissant, "SHA256SUMS": self.checksums}
+
+
+class Changes(Record):
+    """Numbers of samples, since the release before."""
+
+    added: int = 0
+    removed: int = 0
+    moved: int = 0
+    """To another pool, subset or split."""
+
+
 class Manifest(Record):
     """`latest.json`, and each file in `releases/`. Paths are relative to the area."""
 
@@ -88,12 +118,20 @@ class Manifest(Record):
     metadata: tuple[str, ...]
     shards: tuple[Shard, ...]
     credits: str
+    splits: Firmness = "none"
+    """With `none` all is train. While they are `provisional`, a later release may have another dev and test."""
+    changes: Changes = Changes()
+    homepage: str | None = None
+    documents: Documents | None = None
     removed: Literal["removed.txt"] = "removed.txt"
     """The keys withdrawn from any release so far, one on each line."""
 
     @property
     def files(self) -> set[str]:
-        return {self.credits, self.removed, *self.metadata, *(shard.url for shard in self.shards)}
+        files = {self.credits, self.removed, *self.metadata, *(shard.url for shard in self.shards)}
+        if self.documents:
+            files |= {*self.documents.by_usual_name.values(), *(index.url for index in self.documents.indexes)}
+        return files
 
     @property
     def hours(self) -> float:

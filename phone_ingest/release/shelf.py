@@ -2,7 +2,10 @@
 
 import hashlib
 import io
+import json
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import BinaryIO
@@ -13,11 +16,11 @@ from pydantic import ValidationError
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Area
-from phone_ingest.release.schema import LATEST, REMOVED, Manifest, Row, Shard, manifest_path
+from phone_ingest.release.schema import LATEST, REMOVED, TAGS, Manifest, Row, Shard, manifest_path
 from phone_ingest.store.objects import Missing, Objects, sha256_of
 
-RETAINED = 8  # the latest release and the seven before it
-_OUR_FOLDERS = ("releases/", "shards/", "metadata/", "credits/")
+RETAINED = 8  # the latest release and the seven before it, besides those that are tagged
+_OUR_FOLDERS = ("releases/", "shards/", "metadata/", "credits/", "documents/")
 
 
 class Damaged(PhoneError):
@@ -49,8 +52,26 @@ class Shelf:
             if later := set(self.objects.keys(self.key("releases"))) - {self.key(manifest_path(1))}:
                 raise PhoneError(f"{self.key(LATEST)} is missing: copy {max(later)} to it")
             return []
-        paths = map(manifest_path, range(max(1, latest.version - RETAINED + 1), latest.version))
+        tagged = set(self.tags().values())
+        older = [version for version in range(1, latest.version) if version not in tagged][1 - RETAINED :]
+        paths = map(manifest_path, sorted({*older, *tagged} - {latest.version}))
         return [*(self._manifest(path) for path in paths if self.objects.exists(self.key(path))), latest]
+
+    def tags(self) -> dict[str, int]:
+        return dict(json.loads(self._read_if_any(TAGS) or "{}"))
+
+    def tag(self, name: str, is_wanted: bool) -> int | None:
+        """Returns the version that it names, or named."""
+        if not re.fullmatch(r"(?!\d+$|latest$)\w[\w.-]{0,63}", name, re.ASCII):
+            raise PhoneError(f"{name!r} cannot be a tag: use letters, digits, dots and hyphens, as in v1.0")
+        tags, latest = self.tags(), self.latest()
+        if not latest:
+            return None
+        version = tags.setdefault(name, latest.version) if is_wanted else tags.pop(name, None)
+        if is_wanted and version != latest.version:
+            raise PhoneError(f"{name} already names {self.area} release {version}, and readers may rely on it")
+        self.objects.write(self.key(TAGS), json.dumps(tags, indent=1).encode())
+        return version
 
     def rows(self, shard: Shard) -> list[Row]:
         return [Row.model_validate(row) for row in self.table(shard).to_pylist()]
@@ -71,10 +92,17 @@ class Shelf:
             self.objects.write(self.key(path), manifest.model_dump_json(indent=1).encode())
 
     def removed(self) -> bytes | None:
-        try:
-            return self.objects.read(self.key(REMOVED))
-        except Missing:
-            return None
+        return self._read_if_any(REMOVED)
+
+    def stale_copies(self, latest: Manifest) -> dict[str, bytes]:
+        """What the documents under their usual names should hold, where they do not."""
+        names = latest.documents.by_usual_name if latest.documents else {}
+        documents = {name: self._read_if_any(path) for name, path in names.items()}
+        return {name: data for name, data in documents.items() if data and data != self._read_if_any(name)}
+
+    def copy_documents(self, latest: Manifest) -> None:
+        for name, data in self.stale_copies(latest).items():
+            self.objects.write(self.key(name), data)
 
     def list_removed(self, keys: bytes) -> None:
         """After a sweep. The list is written last, so that a run that dies here leaves all of this to do again."""
@@ -89,6 +117,11 @@ class Shelf:
         for folder in _OUR_FOLDERS:
             self.objects.delete(self.key(path) for path in unlisted if path.startswith(folder))
 
+    def _read_if_any(self, path: str) -> bytes | None:
+        with suppress(Missing):
+            return self.objects.read(self.key(path))
+        return None
+
     def _manifest(self, path: str) -> Manifest:
         try:
             return Manifest.model_validate_json(self.objects.read(self.key(path)))
@@ -101,10 +134,11 @@ def content_path(folder: str, data: bytes, suffix: str) -> str:
 
 
 def listed_paths(manifests: Sequence[Manifest]) -> set[str]:
-    return {path for manifest in manifests for path in (LATEST, manifest_path(manifest.version), *manifest.files)}
+    copies = (name for manifest in manifests if manifest.documents for name in manifest.documents.by_usual_name)
+    return {*copies, *(path for m in manifests for path in (LATEST, manifest_path(m.version), *m.files))}
 
 
 def check_content(name: str, file: BinaryIO) -> None:
-    """Shards, metadata, credits and bundles are all named by their SHA-256."""
+    """Shards, metadata, documents and bundles are all named by their SHA-256."""
     if sha256_of(file) != PurePosixPath(name).stem:
         raise Damaged(f"{name} is damaged: its checksum is wrong")

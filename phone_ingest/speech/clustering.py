@@ -6,7 +6,7 @@ and near 0.3 for two, for half a second or an hour of speech, so a single thresh
 """
 
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -54,7 +54,14 @@ class Prints:
         return Prints(self.sums[rows], self.seconds[rows])
 
     def __add__(self, other: "Prints") -> "Prints":
-        return Prints(np.concatenate([self.sums, other.sums]), np.concatenate([self.seconds, other.seconds]))
+        return Prints.stacked([self, other])
+
+    @classmethod
+    def stacked(cls, some: Sequence["Prints"]) -> Self:
+        return cls(np.concatenate([part.sums for part in some]), np.concatenate([part.seconds for part in some]))
+
+    def pooled(self) -> "Prints":
+        return Prints(self.sums.sum(0, keepdims=True), self.seconds.sum(keepdims=True))
 
     def replacing(self, rows: list[int], others: "Prints") -> "Prints":
         """With `others` in these rows. Several for one row are pooled."""
@@ -70,14 +77,15 @@ class Prints:
 
     def likeness(self, other: "Prints") -> Floats:
         """For each pair, the cosine that endless speech would give."""
-        return self._corrected() @ other._corrected().T
+        return self.corrected() @ other.corrected().T
 
     def nearest_to(self, prints: "Prints") -> NDArray[np.intp]:
         """For each of `prints`, the row here that is most like it."""
         blocks = (prints[start : start + BLOCK] for start in range(0, len(prints), BLOCK))
         return np.concatenate([block.likeness(self).argmax(1) for block in blocks])
 
-    def _corrected(self) -> Floats:
+    def corrected(self) -> Floats:
+        """Vectors whose products are likenesses."""
         return self.directions / _reliability(self.seconds)[:, None]
 
 

@@ -12,12 +12,12 @@ import pyarrow.compute as pc
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.status import HOUR, Accounts, Status
 from phone_ingest.records import Area, Reason, now
+from phone_ingest.release.balance import SNR_STEP, SNR_TOP, snr_band
 from phone_ingest.release.schema import Shard
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.store.store import Store
 
 NIGHTS = 14, 60  # the fewest and the most that are shown
-SNR_STEP, SNR_TOP = 10, 50  # dB
 STAGES = {
     "Usable and allowed": {
         *(Reason.EMPTY, Reason.NOT_AUDIO, Reason.TRUNCATED, Reason.DAMAGED, Reason.SILENT, Reason.UNREADABLE),
@@ -29,7 +29,7 @@ STAGES = {
     },
     "Curated": {Reason.OTHER_LANGUAGE, Reason.DUPLICATE, Reason.NOTICE, Reason.UNUSABLE_SOUND},
     "Protected": {Reason.PERSONAL, Reason.RANDOMIZED, Reason.UNPROTECTED},
-    "Released": {Reason.IN_REVIEW, Reason.UNMIXED, Reason.PENDING, Reason.FAILED},
+    "Released": {Reason.IN_REVIEW, Reason.HELD_OUT, Reason.UNMIXED, Reason.PENDING, Reason.FAILED},
 }
 """Each with the reasons for which audio does not reach it."""
 FACETS = {"source": "Source", "license": "Licence", "style": "Style", "region": "Region", "snr_db": "Signal to noise"}
@@ -92,7 +92,7 @@ def _facets(store: Store) -> dict[str, list[tuple[str, float]]]:
             for column, counts in sums.items():
                 totals[column].update(counts)
     ordered: dict[str, Sequence[tuple[str, int]]] = {column: totals[column].most_common() for column in FACETS}
-    ordered["snr_db"] = [(band, totals["snr_db"][band]) for band in map(_band, range(0, SNR_TOP + 1, SNR_STEP))]
+    ordered["snr_db"] = [(band, totals["snr_db"][band]) for band in map(snr_band, range(0, SNR_TOP + 1, SNR_STEP))]
     return {title: [(label, count / HOUR) for label, count in ordered[column]] for column, title in FACETS.items()}
 
 
@@ -104,15 +104,6 @@ def _sums(shelf: Shelf, shard: Shard) -> Sums:
     sums = {column: Counter[str]() for column in FACETS}
     for column, counts in sums.items():
         for group in rows.group_by(column).aggregate([("num_samples", "sum")]).to_pylist():
-            label = _band(group[column]) if column == "snr_db" else group[column] or "not stated"
+            label = snr_band(group[column]) if column == "snr_db" else group[column] or "not stated"
             counts[label] += group["num_samples_sum"]
     return _summed.setdefault(shard.metadata, sums)
-
-
-def _band(snr_db: float) -> str:
-    """
-    >>> _band(19.9), _band(73)
-    ('10 to 20 dB', '50 dB or more')
-    """
-    least = int(max(0, snr_db) // SNR_STEP * SNR_STEP)
-    return f"{least} to {least + SNR_STEP} dB" if least < SNR_TOP else f"{SNR_TOP} dB or more"

@@ -12,6 +12,7 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from phone_ingest.errors import Transient, one_line
 from phone_ingest.records import (
+    Allotment,
     Analysis,
     Decision,
     Echo,
@@ -140,6 +141,7 @@ class Catalogue:
         self.decisions = Table(objects, "decisions", Decision, "id")
         self.notes = Table(objects, "notes", Note, "name")
         self.screenings = Table(objects, "screenings", Screening, "content")
+        self.allotments = Table(objects, "allotments", Allotment, "content")
         self.takedowns = Table(objects, "takedowns", Takedown, "id")
         self.exports = Table(objects, "exports", Export, "id")
         self._objects = objects

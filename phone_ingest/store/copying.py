@@ -41,4 +41,4 @@ def _changed(source: Objects, target: Objects, folder: str) -> Iterator[str]:
 
 
 def _is_index(key: str) -> bool:
-    return "/_delta_log/" in key or (not key.startswith("private/") and key.endswith((".json", "removed.txt")))
+    return "/_delta_log/" in key or (not key.startswith("private/") and (key.count("/") == 1 or "/releases/" in key))
