@@ -9,8 +9,8 @@ import pyarrow.parquet as pq
 from pydantic import Field
 
 from phone_ingest.exports.parts import Part, Site
-from phone_ingest.records import Pool, Record, now
-from phone_ingest.release.schema import REMOVED, Sample
+from phone_ingest.records import Firmness, Pool, Record, now
+from phone_ingest.release.schema import REMOVED
 from phone_ingest.rights.licences import find_licence
 
 NOTICE, SUMMARY, INTERNAL = "NOTICE.txt", "export.json", "INTERNAL-DO-NOT-DISTRIBUTE.txt"
@@ -27,6 +27,7 @@ TERMS = {
 class Source(Record):
     url: str
     version: int
+    splits: Firmness
 
 
 class Amount(Record):
@@ -61,16 +62,18 @@ def write_notices(site: Site, summary: Summary, parts: Sequence[Part], credits: 
     site.write_lines(NOTICE, _notice(summary, pc.unique(rows["license"]).drop_null().to_pylist()))
     site.write_lines("CREDITS.txt", credits)
     site.write_lines("keys.txt", rows["key"].to_pylist())
-    pq.write_table(rows.select(list(Sample.model_fields)), site.new("samples.parquet"), compression="zstd")
+    pq.write_table(rows.drop_columns(["shard", "size"]), site.new("samples.parquet"), compression="zstd")
 
 
 def _notice(summary: Summary, licences: Sequence[str]) -> list[str]:
     names = sorted({name for joined in licences for name in joined.split(" AND ")})
+    provisional = "The splits are provisional: a later release may have another dev and test."
     changes = f"These clips were cut anew from the recordings, at {summary.sample_rate} Hz."
     return [
         *(f"{warning}\n" for warning in summary.warnings),
         f"Exported on {summary.created:%Y-%m-%d} in the {summary.format} layout, from:",
         *(f"  version {source.version} of {source.url}" for source in summary.sources),
+        *([provisional] if any(source.splits == "provisional" for source in summary.sources) else []),
         "\nTerms, with no warranty. samples.parquet has each sample's pool and licence.",
         *(f"  {pool}: {TERMS[pool]}" for pool in summary.pools),
         *(f"  {licence.id} <{licence.url}>" for licence in map(find_licence, names) if licence),

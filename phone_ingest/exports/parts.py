@@ -15,6 +15,11 @@ import pyarrow.compute as pc
 from phone_ingest.timeline import RATE
 
 SHARD_BYTES = 500_000_000
+# These are held for every sample. The rest of a row, with its timed words, comes only with its audio.
+COLUMNS = (
+    *("key", "shard", "size", "num_samples", "pool", "license", "subset", "split", "protection", "disguised"),
+    *("recording_id", "speaker_id", "sex", "snr_db", "text", "normalized"),
+)
 
 Item = Mapping[str, Any]
 """A row's fields, and its audio as `flac`."""
