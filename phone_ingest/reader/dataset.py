@@ -9,7 +9,7 @@ from typing import Any, TypedDict
 import pyarrow as pa
 import webdataset
 
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, counted
 from phone_ingest.reader.decoding import decoded
 from phone_ingest.reader.epoch import Lane
 from phone_ingest.reader.fetching import Item
@@ -28,6 +28,8 @@ class State(TypedDict):
     fingerprint: str
     seed: int
     epoch: int
+    samples: int
+    """Of one process or worker, where that was asked for its own state. Otherwise the place is in `batches`."""
     batches: int
     batch_size: int
     world_size: int
@@ -48,7 +50,7 @@ class Manner:
 class Progress:
     """Counters in memory that a loader's workers share, so that persistent ones hear of a new epoch."""
 
-    NAMES = ("epoch", "batches", "batch_size", "workers")
+    NAMES = ("epoch", "batches", "batch_size", "workers", "reads_ahead")
 
     def __init__(self) -> None:
         torch, zeros = sys.modules.get("torch"), [0] * len(self.NAMES)
@@ -68,7 +70,8 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
         self._selection, self._manner, self._progress = selection, manner, Progress()
         self._total = sum(selection.sizes) if total is None else total
         self._rank_in_parent = Place()
-        self._yielded: int | None = None
+        self._yielded = 0
+        self._own_checkpoint = (0, 0)  # an epoch, and the samples of it that this process or worker had yielded
 
     @property
     def manifests(self) -> dict[str, Manifest]:
@@ -106,41 +109,37 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
         return each + bool(left_over and (self._manner.pad or not each))
 
     def __iter__(self) -> Iterator[Item]:
-        rank, worker, progress = self._rank, loader_worker(), self._progress
-        batches, batch_size = progress["batches"], progress["batch_size"]
-        if batches and progress["workers"] != worker.among:
-            raise PhoneError(f"the checkpoint was made with {progress['workers']} workers: resume with as many")
-        progress.update(workers=worker.among)
+        rank, progress, in_worker = self._rank, self._progress, loader_worker()
+        worker, batches = in_worker or Place(), progress["batches"]
+        own_epoch, own_samples = self._own_checkpoint
+        done = own_samples if own_epoch == progress["epoch"] else 0
+        if (batches or done) and progress["workers"] != worker.among:
+            raise PhoneError(f"the checkpoint was made with {counted(progress['workers'], 'worker')}: use as many")
+        progress.update(workers=worker.among, reads_ahead=bool(in_worker))
         # A loader takes a batch from each worker in turn, and starts again from its first.
         turn = (worker.number + batches) % worker.among
-        done = len(share(batches, turn, worker.among)) * batch_size
+        self._yielded = done + len(share(batches, turn, worker.among)) * progress["batch_size"]
         mine, first = share(len(self), turn, worker.among), rank.number * len(self)
         seed = (self._manner.seed, progress["epoch"]) if self._manner.shuffle else None
         lane = Lane(self._selection, range(first + mine.start, first + mine.stop), seed, keeps_count=rank.among > 1)
-        self._yielded = done
-        for item in lane.samples(done):
-            self._yielded += 1
-            if item:
-                yield self._finished(item)
+        return self._counting(lane.samples(self._yielded))
 
     def set_epoch(self, epoch: int) -> None:
         """Call it before each epoch. For the epoch of a checkpoint, it keeps the checkpoint's place."""
         if epoch != self._progress["epoch"]:
-            self._progress.update(epoch=epoch, batches=0, workers=0)
-            self._yielded = None
+            self._progress.update(epoch=epoch, batches=0, reads_ahead=False)
+            self._yielded, self._own_checkpoint = 0, (epoch, 0)
 
     def state_dict(self, batches: int | None = None, batch_size: int = 1) -> State:
-        """Behind a loader, say how many batches of this epoch have been used: workers read ahead of that."""
-        if batches is None:
-            if self._yielded is not None:
-                batches, batch_size = self._yielded, 1
-            elif self._progress["workers"]:
-                raise PhoneError("a loader's workers read ahead: call state_dict(batches, batch_size)")
+        """Behind a plain loader, say how many batches of this epoch have been used: its workers read ahead."""
+        if batches is None and self._progress["reads_ahead"] and not loader_worker():
+            raise PhoneError("a loader's workers read ahead: call state_dict(batches, batch_size)")
         return State(
             versions=list(self.versions.values()),
             fingerprint=self._selection.fingerprint,
             seed=self._manner.seed,
             epoch=self._progress["epoch"],
+            samples=self._yielded if batches is None else 0,
             batches=batches or 0,
             batch_size=batch_size,
             world_size=self._rank.among,
@@ -151,13 +150,18 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
         """Go on from a checkpoint. What came before it is not fetched again."""
         if state["versions"] != list(self.versions.values()):
             raise PhoneError(f"the checkpoint is of release {state['versions']}: pass it to load(resume=...)")
-        if state["batches"] and state["world_size"] != self._rank.among:
-            raise PhoneError(f"the checkpoint was made with {state['world_size']} ranks: resume with as many")
+        if (state["batches"] or state["samples"]) and state["world_size"] != self._rank.among:
+            raise PhoneError(f"the checkpoint was made with {counted(state['world_size'], 'rank')}: use as many")
         if state["fingerprint"] != self._selection.fingerprint:
             log.warning("The selected samples have changed since the checkpoint: this epoch may repeat or miss some")
-        self._manner, self._yielded = replace(self._manner, seed=state["seed"]), None
+        self._manner = replace(self._manner, seed=state["seed"])
+        self._yielded, self._own_checkpoint = state["samples"], (state["epoch"], state["samples"])
         self._progress.update(
-            epoch=state["epoch"], batches=state["batches"], batch_size=state["batch_size"], workers=state["workers"]
+            epoch=state["epoch"],
+            batches=state["batches"],
+            batch_size=state["batch_size"],
+            workers=state["workers"],
+            reads_ahead=bool(state["batches"]),
         )
 
     def compose(self, *stages: Callable[..., Any]) -> Any:
@@ -172,6 +176,12 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
     def _rank(self) -> Place:
         found = job_rank()
         return self._manner.rank or (found if found.among > 1 else self._rank_in_parent)
+
+    def _counting(self, places: Iterator[Item | None]) -> Iterator[Item]:
+        for item in places:
+            self._yielded += 1
+            if item:
+                yield self._finished(item)
 
     def _finished(self, item: Item) -> Item:
         return decoded(item) if self._manner.decode else item

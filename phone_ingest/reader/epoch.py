@@ -54,8 +54,7 @@ class Lane:
                 yield items
 
     def _window(self, window: list[Run]) -> list[Item | None]:
-        items = [item for run in window for item in self.selection.fetch(run)]
-        return [*items, *[None] * (sum(run.size for run in window) - len(items))]
+        return [item for run in window for item in self.selection.fetch(run)]
 
     def _repeats(self) -> Iterator[Item]:
         """Fetched one by one when they are needed, since a sample that was read earlier may be withdrawn by now."""
@@ -65,7 +64,7 @@ class Lane:
             found = False
             for run in runs_within(sizes, range(sum(sizes)), rng):
                 for at in range(run.start, run.stop):
-                    for item in self.selection.fetch(Run(run.part, at, at + 1)):
+                    if item := self.selection.fetch(Run(run.part, at, at + 1))[0]:
                         found = True
                         yield item | {"repeat": True}
         raise PhoneError("every selected sample has been withdrawn")

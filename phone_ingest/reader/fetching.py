@@ -26,14 +26,15 @@ class Placed(NamedTuple):
     stop: int
 
 
-def fetch(edition: Edition, shard: Shard, rows: Sequence[int]) -> list[Item]:
-    """These rows of the shard, in rising order, less any that have been withdrawn."""
+def fetch(edition: Edition, shard: Shard, rows: Sequence[int]) -> Sequence[Item | None]:
+    """These rows of the shard, which must be in rising order. None stands for one that has been withdrawn."""
     while True:
         try:
             if edition.is_listed(shard):
                 return _read(edition, shard, rows)
             keys = edition.recent_table(shard)["key"].take(rows).combine_chunks()
-            return [item for moved in edition.successors(shard, keys) for item in _read(edition, *moved)]
+            left = {item["key"]: item for moved in edition.successors(shard, keys) for item in _read(edition, *moved)}
+            return [left.get(key) for key in keys.to_pylist()]
         except Missing:
             if not edition.refresh():
                 raise

@@ -9,8 +9,9 @@ from phone_ingest.reader.dataset import Manner, Reader, State
 from phone_ingest.reader.edition import find_manifest
 from phone_ingest.reader.ranks import Place, agreed, can_agree, job_rank
 from phone_ingest.reader.selection import Criteria, select
-from phone_ingest.reader.transport import open_transport
+from phone_ingest.reader.transport import Transport, open_transport
 from phone_ingest.records import Pool, digest
+from phone_ingest.release.schema import Manifest
 
 Url = str | os.PathLike[str]
 Version = int | str | None
@@ -57,28 +58,30 @@ def load(
     asked = [version] * len(transports) if isinstance(version, int | str | None) else list(version)
     if len(asked) != len(transports):
         raise PhoneError("give one version, or one for each area")
+    if seed < 0:
+        raise PhoneError("the seed must not be negative")
     criteria = Criteria(subset, split, where, tuple(sorted(map(str, _listed(pools)))), randomized)
     place, training = _place(rank, world_size), split == "train"
     if (place or job_rank()).among > 1 and None in asked and not can_agree():
         log.warning("Ranks may read different releases: pass version=, or start torch.distributed before load()")
 
-    question = digest([transport.url for transport in transports], asked, criteria)
-    found = [find_manifest(*wanted) for wanted in zip(transports, asked, strict=True)]
-    versions = agreed(f"{question}/versions", [manifest.version for manifest in found])
-    releases = [
-        (transport, manifest if manifest.version == number else find_manifest(transport, number))
-        for transport, manifest, number in zip(transports, found, versions, strict=True)
-    ]
-    selection = select(releases, criteria)
-    fingerprint, total = agreed(f"{question}/samples", (selection.fingerprint, sum(selection.sizes)))
+    selection = select([(t, _agreed_manifest(t, one)) for t, one in zip(transports, asked, strict=True)], criteria)
+    question = digest({url: manifest.version for url, manifest in selection.manifests.items()}, criteria)
+    fingerprint, total = agreed(question, (selection.fingerprint, sum(selection.sizes)))
     if fingerprint != selection.fingerprint:
-        log.warning("The release was revised while the ranks opened it: they keep equal counts, but may share samples")
+        log.warning("The release was revised after the job first opened it: ranks keep that count, and may overlap")
 
     manner = Manner(seed, training if shuffle is None else shuffle, decode, pad=not training, rank=place)
     reader = Reader(selection, manner, total)
     if resume:
         reader.load_state_dict(resume)
     return reader
+
+
+def _agreed_manifest(transport: Transport, version: Version) -> Manifest:
+    found = find_manifest(transport, version)
+    number = agreed(digest(transport.url, version), found.version)
+    return found if number == found.version else find_manifest(transport, number)
 
 
 def _listed(pools: Collection[str]) -> Collection[str]:

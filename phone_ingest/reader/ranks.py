@@ -3,11 +3,9 @@
 import json
 import os
 import sys
-from collections import Counter
 from typing import Any, NamedTuple, TypeVar, cast
 
 T = TypeVar("T")
-_times_asked = Counter[str]()
 
 
 class Place(NamedTuple):
@@ -23,10 +21,10 @@ def job_rank() -> Place:
     return Place()
 
 
-def loader_worker() -> Place:
+def loader_worker() -> Place | None:
     data = sys.modules.get("torch.utils.data")
     worker = data and data.get_worker_info()
-    return Place(worker.id, worker.num_workers) if worker else Place()
+    return Place(worker.id, worker.num_workers) if worker else None
 
 
 def can_agree() -> bool:
@@ -34,12 +32,11 @@ def can_agree() -> bool:
 
 
 def agreed(question: str, answer: T) -> T:
-    """The answer of the first rank to ask. Nobody waits, so a rank that reads alone cannot hang the job."""
+    """The job's first answer to this question. Nobody waits, so a rank that reads alone cannot hang the job."""
     if not (distributed := _process_group()):
         return answer
-    _times_asked[question] += 1
     store = distributed.distributed_c10d._get_default_store()
-    first = store.compare_set(f"phone-ingest/{question}/{_times_asked[question]}", "", json.dumps(answer))
+    first = store.compare_set(f"phone-ingest/{question}", "", json.dumps(answer))
     return cast(T, json.loads(first))
 
 

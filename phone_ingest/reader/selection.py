@@ -17,8 +17,8 @@ from phone_ingest.reader.edition import Edition, find_manifest
 from phone_ingest.reader.fetching import Item, fetch
 from phone_ingest.reader.plan import Run
 from phone_ingest.reader.transport import Transport
-from phone_ingest.records import Pool, Protection, digest
-from phone_ingest.release.schema import Manifest, Row, Shard, Split, Subset
+from phone_ingest.records import Pool, Protection, Split, digest
+from phone_ingest.release.schema import Manifest, Row, Shard, Subset
 from phone_ingest.store.arrow import schema_of
 from phone_ingest.store.objects import Missing
 
@@ -91,7 +91,7 @@ class Selection:
         )
         return replace(self, parts=tuple(part for part in narrowed if len(part.rows)))
 
-    def fetch(self, run: Run) -> list[Item]:
+    def fetch(self, run: Run) -> Sequence[Item | None]:
         edition, shard, rows = self.parts[run.part]
         return fetch(edition, shard, rows[run.start : run.stop].tolist())
 
@@ -101,7 +101,7 @@ class Selection:
             part = int(np.searchsorted(starts, position, "right")) - 1
             (edition, shard, rows), at = self.parts[part], position - starts[part]
             if edition.recent_table(shard)["key"][rows[at]].as_py() == key:
-                for item in self.fetch(Run(part, at, at + 1)):
+                if item := self.fetch(Run(part, at, at + 1))[0]:
                     return item
                 raise KeyError(f"{key} has been withdrawn")
         raise KeyError(f"{key} is not among the selected samples")

@@ -123,8 +123,7 @@ class Bucket(Remote):
         import boto3
         from botocore.config import Config
 
-        retried_here = {"total_max_attempts": 1}
-        return boto3.Session().client("s3", config=Config(read_timeout=TIMEOUT_S, retries=retried_here))
+        return boto3.Session().client("s3", config=Config(read_timeout=TIMEOUT_S, retries={"total_max_attempts": 1}))
 
     def _chunks(self, path: str, start: int, stop: int | None) -> Iterator[bytes]:
         from botocore import exceptions

@@ -83,3 +83,14 @@ class Releases:
 
 def _contents(shards):
     return {"shards": tuple(shards), "metadata": tuple(shard.metadata for shard in shards)}
+
+
+def keys(samples):
+    return [sample["__key__"] for sample in samples]
+
+
+def serve(site, releases):
+    """Puts the area's present files on a stand-in web server, and returns its URL."""
+    shelf = releases.shelf
+    site.pages = {f"/{shelf.key(path)}": shelf.objects.read(shelf.key(path)) for path in shelf.paths()}
+    return f"{site.url}/{shelf.area}"
