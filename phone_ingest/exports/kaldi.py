@@ -1,15 +1,14 @@
 """Kaldi's data directories, which ESPnet reads too: one for each part, and the audio as WAV."""
 
-import io
 import shlex
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-import soundfile
-
+from phone_ingest.audio.pcm import to_int16
 from phone_ingest.exports.parts import Part, Site, audio_path, on_one_line
+from phone_ingest.reader.decoding import decoded
 from phone_ingest.timeline import RATE
 
 
@@ -29,8 +28,7 @@ class _Utterance(NamedTuple):
 def write(parts: Sequence[Part], site: Site) -> None:
     for part in parts:
         for item in part.items:
-            audio, rate = soundfile.read(io.BytesIO(item["flac"]), dtype="int16")
-            soundfile.write(site.new(_wav(item["key"])), audio, rate)
+            site.write_wav(_wav(item["key"]), to_int16(decoded(dict(item))["audio"]), RATE)
         _write_tables(part, site)
 
 

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 
-import soundfile
-
 from phone_ingest.exports.parts import Part, Site, on_one_line
 
 
@@ -13,7 +11,7 @@ def write(parts: Sequence[Part], site: Site) -> None:
     for part in parts:
         lines = []
         for item in part.items:
-            soundfile.write(site.new(f"wavs/{item['key']}.wav"), item["audio"], item["rate"])
+            site.write_wav(f"wavs/{item['key']}.wav", item["audio"], item["rate"])
             lines.append("|".join([item["key"], _field(item["text"]), _field(item["normalized"])]))
         site.write_lines("metadata.csv" if part.is_for_training else f"metadata_{part.name}.csv", sorted(lines))
 

@@ -3,14 +3,17 @@
 import io
 import math
 import tarfile
+import wave
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from phone_ingest.timeline import RATE
 
@@ -71,6 +74,12 @@ class Site:
     def new(self, name: str) -> Path:
         (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
         return path
+
+    def write_wav(self, name: str, audio: NDArray[np.int16], rate: int) -> None:
+        """Not with soundfile, which waits for the disk after every file."""
+        with wave.open(str(self.new(name)), "wb") as file:
+            file.setparams((1, audio.itemsize, rate, len(audio), "NONE", ""))
+            file.writeframes(audio.data)
 
     def write_lines(self, name: str, lines: Iterable[str]) -> None:
         with self.new(name).open("w", encoding="utf-8") as file:

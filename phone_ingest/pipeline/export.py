@@ -4,6 +4,7 @@ import io
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import count, product
 from pathlib import Path
 from typing import Literal, Self, get_args
@@ -13,7 +14,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pydantic import Field, PositiveInt, model_validator
 
-import phone_ingest
 from phone_ingest.errors import PhoneError
 from phone_ingest.exports import fairseq, huggingface, kaldi, lhotse, ljspeech, nemo
 from phone_ingest.exports.budget import cleanest_first, first_hours, speakers_in_turn
@@ -25,6 +25,9 @@ from phone_ingest.pipeline.export_voice import CLEAN, Voice
 from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.pipeline.workers import Progress
+from phone_ingest.reader.edition import find_manifest
+from phone_ingest.reader.epoch import Lane
+from phone_ingest.reader.selection import Criteria, Selection, select
 from phone_ingest.reader.transport import open_transport
 from phone_ingest.records import Area, Export, Pool, Record, Split
 from phone_ingest.release.schema import Manifest, Subset
@@ -135,29 +138,34 @@ def _check_place(out: Path, sources: Sequence[str]) -> None:
 
 
 def _choose(urls: Sequence[str], order: Order, store: Store | None = None) -> _Choice:
-    reader = phone_ingest.load(
-        urls,
-        version=order.version[0] if len(order.version) == 1 else order.version or None,
-        subset="transcribed" if order.is_tts else order.subset,
-        split=order.splits[0] if len(order.splits) == 1 else None,
-        where=order.condition,
-        pools=order.pool,
-        randomized=order.randomized,
-        decode=False,
-        rank=0,
-        world_size=1,
-    )
-    rows = reader.columns(*COLUMNS).filter(pc.field("split").isin(order.splits))
+    selection = _select(urls, order)
+    rows = selection.table(list(COLUMNS)).filter(pc.field("split").isin(order.splits))
     voice = Voice(store, rows, order.speaker) if store and order.is_tts else None
     if not (parts := dict(_parts(voice.rows if voice else rows, order))):
         raise PhoneError("no sample meets these options; without --pool, only the open pool is exported")
     return _Choice(
-        reader.manifests,
-        [_credits(url, manifest) for url, manifest in reader.manifests.items()],
+        selection.manifests,
+        [_credits(url, manifest) for url, manifest in selection.manifests.items()],
         parts,
-        voice.items if voice else lambda some: reader.only(some["key"].to_pylist()).each(),
+        voice.items if voice else partial(_released, selection),
         voice.rate if voice else RATE,
     )
+
+
+def _select(urls: Sequence[str], order: Order) -> Selection:
+    """As `phone_ingest.load` does, but without its dataset, whose import of torch takes seconds and 700 MB."""
+    transports = list({transport.url: transport for transport in map(open_transport, urls)}.values())
+    versions = order.version if len(order.version) > 1 else (order.version or (None,)) * len(transports)
+    if len(versions) != len(transports):
+        raise PhoneError("give one --version, or one for each area")
+    subset = "transcribed" if order.is_tts else order.subset
+    split = order.splits[0] if len(order.splits) == 1 else None
+    criteria = Criteria(subset, split, order.condition, tuple(map(str, order.pool)), order.randomized)
+    return select([(t, find_manifest(t, version)) for t, version in zip(transports, versions, strict=True)], criteria)
+
+
+def _released(selection: Selection, rows: pa.Table) -> Iterator[Item]:
+    return filter(None, Lane(selection.only(rows["key"].to_pylist()), range(len(rows))).samples())
 
 
 def _parts(rows: pa.Table, order: Order) -> Iterator[tuple[str, pa.Table]]:

@@ -12,6 +12,7 @@ import yaml
 
 from phone_ingest.exports import fairseq, kaldi, ljspeech
 from phone_ingest.exports.parts import Part, Site
+from phone_ingest.pipeline.export import LAYOUTS
 from tests.exports.conftest import keys_in
 from tests.material import RATE, Release
 
@@ -124,3 +125,13 @@ def test_text_cannot_add_a_field_or_a_line(release, tmp_path):
     assert (tmp_path / "train/text").read_text() == f'{key}-{key} "a|b c d e f\n'
     with (tmp_path / "metadata.csv").open() as table:
         assert list(csv.reader(table, delimiter="|")) == [[key, "“a b c d e f", "“a b c d e f"]]
+
+
+def test_lhotse_gets_word_times(release, tmp_path):
+    import lhotse
+
+    row = release.rows[key := min(release.rows)] | {"words": [{"text": "sì", "start_s": 0.25, "end_s": 0.75}]}
+    part = Part("train", pa.Table.from_pylist([row]), iter([row | {"flac": release.files[f"{key}.flac"]}]))
+    LAYOUTS["lhotse"]([part], Site(tmp_path, tmp_path))
+    ((word,),) = (cut.supervisions[0].alignment["word"] for cut in lhotse.CutSet.from_shar(in_dir=tmp_path / "train"))
+    assert (word.symbol, word.start, word.end) == ("sì", 0.25, 0.75)
