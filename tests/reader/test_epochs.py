@@ -81,6 +81,16 @@ def test_resuming_gives_the_rest_of_the_epoch(sizes, world, workers, size, pad, 
     assert batches_of(second, workers, size) == batches_of(first, workers, size)
 
 
+def test_a_worker_may_keep_its_own_state():
+    """As under torchdata's StatefulDataLoader."""
+    with mock.patch("phone_ingest.reader.dataset.loader_worker", return_value=Place(1, 3)):
+        first, second = counted([30, 11], Place()), counted([30, 11], Place())
+        whole = keys(first)
+        read = keys(islice(first, 8))
+        second.load_state_dict(first.state_dict())
+        assert read + keys(second) == whole
+
+
 def test_the_order_follows_seed_and_epoch_and_mixes_shards(uneven):
     def order(seed, epoch):
         (corpus := load(uneven.url, seed=seed)).set_epoch(epoch)
