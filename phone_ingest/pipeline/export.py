@@ -33,6 +33,7 @@ from phone_ingest.records import Area, Export, Pool, Record, Split
 from phone_ingest.release.schema import Manifest, Subset
 from phone_ingest.release.shelf import check_content
 from phone_ingest.settings import Settings
+from phone_ingest.store import layout
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE
 
@@ -133,7 +134,8 @@ def export_store(
 
 def _check_place(out: Path, sources: Sequence[str]) -> None:
     check_is_free(out)
-    if source := next(filter(out.is_relative_to, sources), None):
+    stores = [str(parent) for parent in out.parents if (parent / layout.MARKER).exists()]
+    if source := next(filter(out.is_relative_to, [*sources, *stores]), None):
         raise PhoneError(f"an export cannot go inside {source}")
 
 

@@ -44,7 +44,7 @@ def test_internal_material_and_mixed_pools_are_marked(run, export, store, tmp_pa
         ("kaldi mine --store store", "not an empty folder"),
         ("kaldi mine/notes.txt --store store", "not an empty folder"),
         ("kaldi killed --store store", "running or was killed"),
-        ("kaldi store/public/out --store store --pool internal", "cannot go inside"),
+        ("kaldi store/public/out --url store/internal --pool internal", "cannot go inside"),
         ("kaldi a\tb --store store", "control character"),
         ("espnet out --store store", "lhotse"),
         ("kaldi out --store store --hours nan", "hours"),
