@@ -12,7 +12,7 @@ demo: .venv/base.installed
 	$(BIN)/phone-ingest demo
 
 test: models
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 airflow: .venv/airflow.installed project/phone.toml .env
 	deploy/local.sh

@@ -1,6 +1,7 @@
 """Commands for what a release promises its readers: its splits, and its name."""
 
 import sys
+from collections import defaultdict
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option, Typer, confirm
@@ -39,13 +40,16 @@ def freeze(
     from phone_ingest.cli.display import say
     from phone_ingest.errors import PhoneError
     from phone_ingest.pipeline.split_report import split_report
-    from phone_ingest.pipeline.splits import draw_of, freeze
+    from phone_ingest.pipeline.splits import freeze
 
-    seen = draw_of(opened := existing_store(store, settings_from(config)))
+    seen = (opened := existing_store(store, settings_from(config))).catalogue.draw()
     _show(report := split_report(opened))
-    if not report.is_released:
-        raise PhoneError("release these splits first, so that what is frozen is what you have seen")
-    if seen.held and not yes and not (sys.stdin.isatty() and confirm("Freeze them? This cannot be undone")):
+    if (
+        seen.held
+        and report.is_released
+        and not yes
+        and not (sys.stdin.isatty() and confirm("Freeze them? This cannot be undone"))
+    ):
         raise PhoneError("nothing was frozen; --yes does it without asking")
     freeze(opened, seen, by)
     say("Frozen. The next release says so.")
@@ -60,7 +64,7 @@ def redraw(store: StoreOption = None, config: ConfigOption = None) -> None:
 
     record_policy(opened := existing_store(store, settings := settings_from(config)), settings)
     made = redraw(opened, settings.splits)
-    say("Drawn. The next release has them." if made.held else "There is too little to divide, so all is train.")
+    say("Drawn. The next release has them." if made.held else "It cannot be divided yet, so all is train.")
 
 
 def tag(
@@ -82,7 +86,7 @@ def _show(report: "SplitReport") -> None:
     from phone_ingest.errors import counted
 
     states = {
-        "none": "All is train: there is too little to divide.",
+        "none": "All is train: it cannot be divided yet.",
         "provisional": "Provisional.",
         "frozen": "Frozen.",
     }
@@ -94,5 +98,8 @@ def _show(report: "SplitReport") -> None:
             for heading, shares in found.shares.items():
                 say(f"  {heading}: " + ", ".join(f"{value} {share:.0%}" for value, share in shares.items()))
     if report.kept_out:
-        say(f"Kept out of train: {clock(sum(entry.hours for entry in report.kept_out))}")
+        totals = defaultdict[str, float](float)
+        for entry in report.kept_out:
+            totals[entry.shares] += entry.hours
+        say("Kept out of train, by " + ", ".join(f"{shares} {clock(hours)}" for shares, hours in totals.items()))
         say_some([f"  {clock(entry.hours)}  shares a {entry.shares}  {entry.origin}" for entry in report.kept_out])

@@ -29,12 +29,12 @@ def allot(store: Store, draw: Draw, everything: Sequence[Standing]) -> bool:
         return bool(gone)
 
     candidates = releasable(everything)
-    theirs = (_facts(standing) for standing in everything if standing.recording.content in held)
-    common, linked = digest(draw.held, *theirs), _linked_people(store, candidates, done)
+    theirs = (facts_of(standing) for standing in everything if standing.recording.content in held)
+    common, linked = digest(draw.id, *theirs), _linked_people(store, candidates, done)
     due = {}
     for standing in candidates:
         assert standing.outcome
-        basis = digest(common, _facts(standing), sorted(linked & people_of(store, standing)))
+        basis = digest(common, facts_of(standing), sorted(linked & people_of(store, standing)))
         if not (before := done.get(standing.outcome.content)) or before.basis != basis:
             due[standing.outcome.content] = standing, basis
     if due:
@@ -42,7 +42,7 @@ def allot(store: Store, draw: Draw, everything: Sequence[Standing]) -> bool:
     return bool(gone or due)
 
 
-def _facts(standing: Standing) -> str:
+def facts_of(standing: Standing) -> str:
     outcome, description = standing.outcome, standing.recording.description
     return digest(outcome and outcome.id, description.model_dump_json(), standing.named_voices)
 

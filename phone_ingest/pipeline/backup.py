@@ -28,7 +28,7 @@ class Backup(Record):
     of: str | None = None
     serial: int = 0
     has_removals: str = ""
-    """Names all that had been taken out when it was made."""
+    """Names all that had been taken out, tagged or frozen when it was made."""
 
     @staticmethod
     def read(store: Store) -> "Backup":
@@ -77,7 +77,7 @@ def check_is_not_lost(store_url: str, settings: Settings) -> None:
 
 
 def back_up_if_behind(store: Store) -> None:
-    """What is taken out does not wait for the next backup, or a restore would undo it."""
+    """What is taken out or promised does not wait for the next backup, or a restore would undo it."""
     backup = Backup.read(store)
     if backup.url and backup.has_removals != _removals(store):
         try:
@@ -107,8 +107,8 @@ def _removals(store: Store) -> str:
     refusals = (decision.id for decision in store.catalogue.decisions.read() if decision.act is Act.REFUSED)
     finished = (receipt.id for receipt in store.catalogue.takedowns.read_as(Receipt) if receipt.finished_at)
     gone = (row["id"] for row in store.catalogue.recordings.arrow(["id", "is_gone"]).to_pylist() if row["is_gone"])
-    withdrawn = (Shelf(store.objects, area).removed() for area in Area)
-    return digest(*sorted([*refusals, *finished, *gone]), *withdrawn)
+    promised = ((shelf.removed(), shelf.tags()) for shelf in (Shelf(store.objects, area) for area in Area))
+    return digest(*sorted([*refusals, *finished, *gone]), *promised, store.catalogue.draw().is_frozen)
 
 
 def _checker(store: Store) -> Check:

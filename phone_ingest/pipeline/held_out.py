@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
-from phone_ingest.pipeline.samples import person_id, speakers_of
+from phone_ingest.pipeline.samples import Speaker, person_id, speakers_of
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.voices import alike, prints_of
 from phone_ingest.records import Analysis, Clip, Held, KeptOut, Shared
@@ -29,11 +29,19 @@ def people_of(store: Store, standing: Standing) -> set[str]:
     return {person_id(store, standing.recording, person) for person in standing.recording.description.people}
 
 
+def may_be(store: Store, standing: Standing, speaker: Speaker) -> set[str]:
+    """Someone who is listed may be any voice that has no name."""
+    return {speaker.id} if speaker.person and speaker.id else people_of(store, standing)
+
+
+def is_unaltered(analysis: Analysis) -> bool:
+    return not (analysis.recipe.brief.protection.randomizes or analysis.recipe.brief.disguise)
+
+
 def clips_in(held: Held, analysis: Analysis) -> list[Clip]:
     """Fewer than were drawn, if it has since been cut again or taken down in part."""
-    spans, brief = set(held.clips), analysis.recipe.brief
-    is_fit = not (brief.protection.randomizes or brief.disguise)
-    return [clip for clip in analysis.clips if is_fit and clip.passage and clip[:2] in spans]
+    spans = set(held.clips) if is_unaltered(analysis) else set()
+    return [clip for clip in analysis.clips if clip.passage and clip[:2] in spans]
 
 
 class HeldOut:
@@ -42,13 +50,17 @@ class HeldOut:
         self._store, by_content = store, {one.content: one for one in held}
         theirs = [standing for standing in everything if standing.recording.content in by_content]
         self.works = {work for standing in theirs if (work := standing.recording.description.work)}
-        self.people = {person for standing in theirs for person in people_of(store, standing)}
+        self.people = set[str]()
         texts, voices = list[str](), list[Prints]()
-        for _, analysis, prints in studied(store, theirs):
-            clips = clips_in(by_content[analysis.content], analysis)
-            texts += [clip.passage.text for clip in clips if clip.passage]
+        for standing, analysis, prints in studied(store, theirs):
+            drawn = set(clips_in(by_content[analysis.content], analysis))
+            texts += [clip.passage.text for clip in drawn if clip.passage]
+            # If it has been cut anew, any of its voices may be the one that was drawn.
+            spoken = zip(analysis.clips, speakers_of(store, standing, analysis), strict=True)
+            speakers = {(clip.voice, speaker) for clip, speaker in spoken if clip in drawn or not drawn}
+            self.people.update(*(may_be(store, standing, speaker) for _, speaker in speakers))
             if prints:
-                own = prints.only({clip.voice for clip in clips}) if clips else prints
+                own = prints.only({voice for voice, _ in speakers})
                 voices.append(own[own.seconds > 0])
         self.prints, self._sentences = Prints.stacked(voices) if voices else None, Sentences(texts)
 
@@ -68,8 +80,7 @@ class HeldOut:
         for clip, speaker in clips:
             reasons = {
                 Shared.WORK: standing.recording.description.work in self.works,
-                # Someone who is listed may be any voice that has no name.
-                Shared.SPEAKER: speaker.id in listed or (listed and not speaker.person),
+                Shared.SPEAKER: listed and listed & may_be(self._store, standing, speaker),
                 Shared.VOICE: speaker in sounding,
                 Shared.SENTENCE: clip.passage and self._sentences.recur_in(clip.passage.text),
             }

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
-from phone_ingest.pipeline.splits import draw_of
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.status import HOUR
 from phone_ingest.records import Brief, Record, Recording, Text, TextKind, Voiceprints
@@ -69,7 +68,7 @@ def needs(store: Store, has_voiceprint_model: bool, batch: Batch = EVERYTHING, r
             texts_of_copies[copy.copy_of.id] += copy.recording.texts
     chosen = [standing for standing in everything if batch.has(standing.recording)]
     store.objects.delete(_forbidden_voiceprints(chosen))
-    frozen = {held.content for held in draw.held} if (draw := draw_of(store)).is_frozen else set()
+    frozen = {held.content for held in draw.held} if (draw := store.catalogue.draw()).is_frozen else set()
     for standing in (standing for standing in chosen if standing.is_wanted):
         if standing.recording.content in frozen and not _is_against_its_terms(standing):
             continue

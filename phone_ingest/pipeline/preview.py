@@ -2,12 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 from typing import Self
-
-import numpy as np
 
 from phone_ingest.pipeline.export_log import exports_holding
 from phone_ingest.pipeline.review import write_clip
@@ -15,12 +11,11 @@ from phone_ingest.pipeline.samples import speakers_of
 from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.takedown import Plan, plan
 from phone_ingest.pipeline.targets import Request
+from phone_ingest.pipeline.voices import alike, prints_of
 from phone_ingest.records import Area, Clip, Record, Unreached
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
-from phone_ingest.speech.clustering import SAME_VOICE, Prints
-from phone_ingest.store import layout
-from phone_ingest.store.objects import Missing
+from phone_ingest.speech.clustering import Prints
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span, overlaps
 
@@ -107,24 +102,15 @@ def _excerpt(store: Store, standing: Standing, erased: tuple[Span, ...]) -> Exce
 
 
 def _similar(store: Store, found: Plan) -> Iterator[Likeness]:
-    wanted = [p.only(t.voices) for t in found.targets if t.voices and (p := _prints(store, t.standing))]
-    if not wanted or not (theirs := sum(wanted[1:], wanted[0])).seconds.any():
+    targets = [target for target in found.targets if target.voices]
+    heard = zip(targets, prints_of(store, [target.standing for target in targets]), strict=True)
+    wanted = [prints.only(target.voices) for target, prints in heard if prints]
+    if not wanted or not (theirs := Prints.stacked(wanted)).seconds.any():
         return
     theirs, others = theirs[theirs.seconds > 0], [s for s in standings(store) if s.outcome and not s.copy_of]
-    with ThreadPoolExecutor(16) as threads:
-        for standing, prints in zip(others, threads.map(partial(_prints, store), others), strict=True):
-            if not prints or prints.sums.shape[1] != theirs.sums.shape[1]:  # none, or another model's
-                continue
-            voices = np.flatnonzero(prints.seconds)
-            if alike := set(voices[prints[voices].likeness(theirs).max(1) >= SAME_VOICE].tolist()):
-                yield from _staying(store, standing, alike, found)
-
-
-def _prints(store: Store, standing: Standing) -> Prints | None:
-    try:
-        return Prints.from_bytes(store.objects.read(layout.voiceprints(standing.recording.content or "")))
-    except Missing:
-        return None
+    for standing, prints in zip(others, prints_of(store, others), strict=True):
+        if voices := alike(prints, theirs):
+            yield from _staying(store, standing, voices, found)
 
 
 def _staying(store: Store, standing: Standing, voices: set[int], found: Plan) -> Iterator[Likeness]:

@@ -11,7 +11,7 @@ from phone_ingest.pipeline.audit import shard_problems
 from phone_ingest.pipeline.mixes import mixed
 from phone_ingest.pipeline.revocation import removed_list, revoked
 from phone_ingest.pipeline.samples import pieces_of
-from phone_ingest.pipeline.splits import draw_of
+from phone_ingest.pipeline.splits import draw_name
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.records import now
 from phone_ingest.release.balance import UNKNOWN
@@ -76,16 +76,17 @@ class Publisher:
         shards = self._with_what_is_missing(packer, wanted, _replacing(before, _rewritten(packer, before, outdated)))
 
         credits = content_path("credits", self._credits(Lineage(self.store.catalogue, shards).placements()), ".txt")
-        splits = draw_of(self.store).firmness
-        if not latest or (tuple(shards), credits, splits) != (before, latest.credits, latest.splits):
+        draw = self.store.catalogue.draw()
+        stated = {"credits": credits, "splits": draw.firmness, "draw": draw_name(self.store, draw)}
+        if not latest or tuple(shards) != before or latest.model_dump(include=set(stated)) != stated:
             manifest = self._manifest(
                 aside,
                 shards,
                 version=latest.version + 1 if latest else 1,
                 created=now(),
-                splits=splits,
                 changes=self._changes(set(before), set(shards)),
                 homepage=self.settings.homepage or (latest and latest.homepage),
+                **stated,
             )
             aside.keep(Draft(manifest=manifest, follows=latest))
 

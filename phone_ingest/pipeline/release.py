@@ -77,7 +77,8 @@ def tag(store: Store, name: str, is_wanted: bool = True) -> dict[Area, int]:
         shelves = [Shelf(store.objects, area) for area in Area]
         if not (tagged := {shelf.area: version for shelf in shelves if (version := shelf.tag(name, is_wanted))}):
             raise PhoneError("there is no release to tag" if is_wanted else f"there is no tag {name}")
-        return tagged
+    back_up_if_behind(store)
+    return tagged
 
 
 def _with_splits(publishers: list[Publisher]) -> list[Publisher]:

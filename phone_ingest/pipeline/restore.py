@@ -1,16 +1,17 @@
 """Makes a store from a backup, and carries out every later takedown before anything is served from it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.backup import PRIVATE, Backup
 from phone_ingest.pipeline.policy import record_policy
+from phone_ingest.pipeline.publisher import Publisher
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.revocation import revoked
 from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.splits import draw_of, save_draw
-from phone_ingest.pipeline.standing import standings
+from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.takedown import catch_up
 from phone_ingest.records import Act, Area
 from phone_ingest.release.lineage import Lineage, shards_of
@@ -18,8 +19,18 @@ from phone_ingest.release.shelf import Shelf
 from phone_ingest.settings import Settings
 from phone_ingest.store import layout
 from phone_ingest.store.copying import copy_changed
-from phone_ingest.store.objects import open_objects
+from phone_ingest.store.objects import Missing, open_objects
 from phone_ingest.store.store import Store
+
+
+@dataclass(frozen=True)
+class _Quarantine(Shelf):
+    """Keeps the files that hold barred audio in `private/`, until the rest of their clips are packed again."""
+
+    barred: frozenset[str]
+
+    def key(self, path: str) -> str:
+        return f"{layout.DRAFTS}/barred/{path}" if path in self.barred else super().key(path)
 
 
 def restore(backup_url: str, store_url: str, settings: Settings, newest: str | None = None) -> Store:
@@ -30,13 +41,13 @@ def restore(backup_url: str, store_url: str, settings: Settings, newest: str | N
         raise PhoneError(f"{target.url} is not empty: restore to a new place")
     target.write(layout.RESTORING, backup.objects.read(backup.marker))
     target.write(layout.SECRET, backup.objects.read(layout.SECRET))
-    for folder in (layout.CATALOGUE, *Area):  # as an earlier try left them
+    for folder in (layout.CATALOGUE, layout.DRAFTS, *Area):  # as an earlier try left them
         target.delete(list(target.keys(folder)))
     copy_changed(backup.objects, target, PRIVATE)
 
     store = Store(store_url, marker=layout.RESTORING)
     record_policy(store, settings)
-    with target.lock():
+    with target.lock() as confirm_lock:
         # A trial restore must not take over the backup.
         Backup(serial=Backup.read(store).serial).write(store)
         for witness in witnesses:
@@ -44,8 +55,13 @@ def restore(backup_url: str, store_url: str, settings: Settings, newest: str | N
         # The backup may have been cut short between a takedown's receipt and its erasing.
         reopened = [takedown.model_copy(update={"finished_at": None}) for takedown in store.catalogue.takedowns.read()]
         store.catalogue.takedowns.put(reopened)
-        barred = set(_files_with_barred_audio(store, backup))
-    copy_changed(backup.objects, target, Area, lambda key, _: key not in barred)
+        catch_up(store)
+        screen(store)
+        by_id = {standing.recording.id: standing for standing in standings(store)}
+        for area in Area:
+            shelf = _restored_shelf(store, Shelf(backup.objects, area), by_id)
+            Publisher(store, shelf, by_id, settings, confirm_lock).withdraw()
+            target.delete(map(shelf.key, shelf.barred))
     withdraw(store, settings)
     target.copy(layout.RESTORING, layout.MARKER)
     target.delete([layout.RESTORING])
@@ -72,9 +88,8 @@ def _witnesses(backup: Store, newest: str | None) -> Iterator[Store]:
     yield witness
     with suppress(PhoneError):  # the store itself, if anything is left of it
         if known.of and (lost := Store(known.of)).pseudonym() == backup.pseudonym():
-            lost.catalogue.takedowns.read()
-            lost.catalogue.decisions.read()
-            lost.catalogue.recordings.read()
+            for table in (lost.catalogue.takedowns, lost.catalogue.decisions, lost.catalogue.recordings):
+                table.read()
             yield lost
 
 
@@ -82,8 +97,10 @@ def _learn_from(witness: Store, store: Store) -> None:
     known = {takedown.id for takedown in store.catalogue.takedowns.read()}
     store.catalogue.takedowns.put([later for later in witness.catalogue.takedowns.read() if later.id not in known])
     store.catalogue.decisions.put([d for d in witness.catalogue.decisions.read() if d.act in (Act.REFUSED, Act.LIFTED)])
-    if (draw := draw_of(witness)).is_frozen:
-        save_draw(store, draw)
+    with suppress(PhoneError):  # a damaged store's takedowns count even if these are lost
+        if (draw := witness.catalogue.draw()).is_frozen:
+            store.catalogue.put_draw(draw)
+        store.catalogue.exports.put(witness.catalogue.exports.read())
     theirs = {recording.id: recording for recording in witness.catalogue.recordings.read()}
     restated = [
         ours.model_copy(update={"is_gone": later.is_gone, "rights": later.rights, "stated_at": later.stated_at})
@@ -93,11 +110,12 @@ def _learn_from(witness: Store, store: Store) -> None:
     store.catalogue.recordings.put(restated)
 
 
-def _files_with_barred_audio(store: Store, backup: Store) -> Iterator[str]:
-    catch_up(store)
-    screen(store)
-    by_id = {standing.recording.id: standing for standing in standings(store)}
-    for shelf in (Shelf(backup.objects, area) for area in Area):
-        leaving = revoked(Lineage(store.catalogue), by_id, shelf.area)
-        for shard in (shard for shard in shards_of(shelf.retained()) if shard.url in leaving):
-            yield from map(shelf.key, (shard.url, shard.metadata))
+def _restored_shelf(store: Store, copy: Shelf, by_id: Mapping[str, Standing]) -> _Quarantine:
+    leaving = revoked(Lineage(store.catalogue), by_id, copy.area)
+    barred = {path for s in shards_of(copy.retained()) if s.url in leaving for path in (s.url, s.metadata)}
+    shelf, keys = _Quarantine(store.objects, copy.area, frozenset(barred)), set(map(copy.key, barred))
+    copy_changed(copy.objects, store.objects, [copy.area], lambda key, _: key not in keys)
+    for path in barred:
+        with suppress(Missing), copy.objects.open(copy.key(path)) as file:
+            store.objects.write(shelf.key(path), file)
+    return shelf

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from phone_ingest.pipeline.splits import draw_of
-from phone_ingest.pipeline.standing import Standing
-from phone_ingest.pipeline.status import HOUR, Accounts, latest_releases
+from phone_ingest.pipeline.splits import draw_name
+from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.status import HOUR, latest_releases
 from phone_ingest.records import Firmness, Reason, Record, Shared, Split
 from phone_ingest.release.datasheet import balances
 from phone_ingest.release.lineage import shards_of
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.store.store import Store
-from phone_ingest.timeline import Span, samples
+from phone_ingest.timeline import Span
 
 
 class Spread(Record):
@@ -36,21 +36,20 @@ class SplitReport(Record):
 
 
 def split_report(store: Store) -> SplitReport:
-    latest, accounts, draw = latest_releases(store), Accounts(store), draw_of(store)
+    latest, draw = latest_releases(store), store.catalogue.draw()
     shards = [shard for shard in shards_of(latest.values()) if shard.subset == "transcribed"]
     splits: tuple[Split, ...] = "train", "dev", "test"
     found = balances([(Shelf(store.objects, area), manifest) for area, manifest in latest.items()])
-    drawn = [accounts.released(s) for s in accounts.everything if s.split != "train" and not s.fault]
-    released = sum(samples(shard.seconds) for shard in shards if shard.split != "train")
+    everything = [standing for standing in standings(store) if not standing.is_replaced]
     return SplitReport(
         firmness=draw.firmness,
-        is_released=all(drawn) and sum(drawn) == released,
+        is_released=all(manifest.draw == draw_name(store, draw) for manifest in latest.values()),
         transcribed_hours={split: sum(s.seconds for s in shards if s.split == split) / 3600 for split in splits},
         balance={
             split: Spread(speakers=len(one.speakers), largest_speaker=one.largest_speaker, shares=one.shares)
             for split, one in found.items()
         },
-        kept_out=sorted(_exclusions(accounts.everything), key=lambda entry: -entry.hours),
+        kept_out=sorted(_exclusions(everything), key=lambda entry: -entry.hours),
     )
 
 

@@ -1,20 +1,23 @@
 """Keeps the draw of dev and test: makes it when there is enough, makes it again as the corpus grows, and freezes it."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.allotting import allot, releasable
-from phone_ingest.pipeline.held_out import HeldOut, Studied, people_of, studied
+from phone_ingest.pipeline.allotting import allot, facts_of, releasable
+from phone_ingest.pipeline.backup import back_up_if_behind
+from phone_ingest.pipeline.held_out import HeldOut, Studied, is_unaltered, may_be, people_of, studied
 from phone_ingest.pipeline.samples import Speaker, speakers_of, traits_of
 from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.status import latest_releases
 from phone_ingest.pipeline.voices import leaders
-from phone_ingest.records import Act, Clip, Decision, Draw, Held, TextKind
+from phone_ingest.records import Act, Clip, Decision, Draw, Held, Pool, Split, TextKind, Voiceprints
 from phone_ingest.release.balance import snr_band
 from phone_ingest.release.drawing import Part, draw
+from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.settings import SplitSettings
 from phone_ingest.speech.clustering import Prints
 from phone_ingest.store.store import Store
@@ -22,69 +25,103 @@ from phone_ingest.timeline import RATE, Span, overlaps
 
 # A new draw rewrites many shards. One that found too little costs nothing to replace.
 GROWTH, GROWTH_IF_EMPTY = 1.25, 1.05
-_NOTE = "splits"
-
-
-def draw_of(store: Store) -> Draw:
-    return Draw.model_validate_json(store.catalogue.note(_NOTE) or "{}")
-
-
-def save_draw(store: Store, made: Draw) -> None:
-    store.catalogue.put_note(_NOTE, made.model_dump_json())
 
 
 def settle(store: Store, settings: SplitSettings, everything: list[Standing], anew: bool = False) -> list[Standing]:
     """The standings, once each recording has its split. The caller holds the lock."""
-    current, candidates = draw_of(store), releasable(everything)
+    current, candidates = store.catalogue.draw(), releasable(everything)
     hours = sum(standing.releasable_samples for standing in candidates if standing.has_text) / RATE / 3600
-    growth = GROWTH if current.held else GROWTH_IF_EMPTY
-    has_changed = not current.hours_with_text / growth <= hours <= current.hours_with_text * growth
-    if not current.is_frozen and (anew or (has_changed and (current.held or hours >= settings.least_hours))):
-        save_draw(store, current := Draw(held=tuple(_drawn(store, candidates, settings)), hours_with_text=hours))
+    is_due = (current.held or hours >= settings.least_hours) and _is_outdated(current, candidates, hours)
+    if not current.is_frozen and (anew or is_due):
+        store.catalogue.put_draw(current := Draw(held=_drawn(store, candidates, settings), hours_with_text=hours))
     while allot(store, current, everything):
         everything = standings(store)
     return everything
 
 
+def _is_outdated(current: Draw, candidates: Sequence[Standing], hours: float) -> bool:
+    growth, held = GROWTH if current.held else GROWTH_IF_EMPTY, {one.content: one for one in current.held}
+    left = [(held[content], standing) for standing in candidates if (content := standing.recording.content) in held]
+    drawn, remaining = _clips_by_split(current.held), _clips_by_split(one for one, _ in left)
+    return (
+        not current.hours_with_text / growth <= hours <= current.hours_with_text * growth
+        or any(remaining[split] * GROWTH < count for split, count in drawn.items())
+        or any(one.facts != facts_of(standing) for one, standing in left)
+    )
+
+
+def _clips_by_split(held: Iterable[Held]) -> Counter[Split]:
+    return Counter(one.split for one in held for _ in one.clips)
+
+
 def redraw(store: Store, settings: SplitSettings) -> Draw:
     with store.objects.lock():
-        if draw_of(store).is_frozen:
+        if store.catalogue.draw().is_frozen:
             raise PhoneError("the splits are frozen, and cannot be drawn again")
         screen(store)
         settle(store, settings, standings(store), anew=True)
-        return draw_of(store)
+        return store.catalogue.draw()
 
 
 def freeze(store: Store, seen: Draw, by: str) -> None:
-    """`seen` is the draw that the steward looked at."""
+    """As the latest releases have them. `seen` is the draw that the steward looked at."""
     with store.objects.lock():
-        if draw_of(store) != seen:
-            raise PhoneError("the splits have just changed: look at them again")
-        if not seen.held:
-            raise PhoneError("there is no dev or test set to freeze: the transcribed subset is too small")
-        if not seen.is_frozen:
-            store.catalogue.decisions.put([Decision(subject=_NOTE, act=Act.FROZE, by=by)])
-            save_draw(store, seen.model_copy(update={"is_frozen": True}))
+        latest = latest_releases(store).values()
+        if store.catalogue.draw() != seen or any(manifest.draw != draw_name(store, seen) for manifest in latest):
+            raise PhoneError("the latest release has other splits: make a release, and look at them again")
+        if seen.is_frozen:
+            return
+        held = tuple(_as_released(store, Lineage(store.catalogue, shards_of(latest))))
+        if len(_clips_by_split(held)) < 2:
+            raise PhoneError("there is no dev or test set to freeze")
+        store.catalogue.decisions.put([Decision(subject="the splits", act=Act.FROZE, by=by)])
+        store.catalogue.put_draw(seen.model_copy(update={"held": held, "is_frozen": True}))
+    back_up_if_behind(store)
 
 
-def _drawn(store: Store, candidates: Sequence[Standing], settings: SplitSettings) -> Iterator[Held]:
+def draw_name(store: Store, made: Draw) -> str | None:
+    """For a manifest. Releases of the two areas that have the same one are disjoint together."""
+    return store.pseudonym("draw", made.id) if made.held else None
+
+
+def _as_released(store: Store, lineage: Lineage) -> Iterator[Held]:
+    by_edition = {standing.edition: standing for standing in standings(store) if standing.split != "train"}
+    clips = defaultdict[str, list[Span]](list)
+    for edition, _, span in sorted(lineage.spans("edition", by_edition.keys())):
+        clips[edition].append(span)
+    for edition, standing in by_edition.items():
+        if standing.recording.content and clips[edition]:
+            yield Held(
+                content=standing.recording.content,
+                split=standing.split,
+                clips=tuple(clips[edition]),
+                stays_internal=standing.ruling.pool is Pool.INTERNAL,
+            )
+
+
+def _drawn(store: Store, candidates: Sequence[Standing], settings: SplitSettings) -> tuple[Held, ...]:
     parts = [_part_unheard(store, standing) for standing in candidates if not standing.has_text]
     voices = defaultdict[str, list[Prints]](list)
     for found in studied(store, [standing for standing in candidates if standing.has_text]):
         for speaker, clips in _by_speaker(store, found).items():
-            parts.append(_part(found, speaker, clips))
+            parts.append(_part(store, found, speaker, clips))
             if found.prints and speaker.id:
-                own = found.prints.only({clip.voice for clip in clips})
-                voices[speaker.id].append(own.pooled())
+                voices[speaker.id].append(found.prints.only({clip.voice for clip in clips}).pooled())
     leader = leaders({speaker: Prints.stacked(some) for speaker, some in voices.items()})
     held = draw([replace(part, speaker=leader.get(part.speaker, part.speaker)) for part in parts], settings)
 
-    # The draw goes by each speaker's average print, and knows no sentences. Where the two still meet, dev gives way.
-    yield from (test := [one for one in held if one.split == "test"])
-    in_test, dev = HeldOut(store, test, candidates), {one.content: one for one in held if one.split == "dev"}
-    for found in studied(store, [standing for standing in candidates if standing.recording.content in dev]):
-        one, shared = dev[found.analysis.content], {clip[:2] for clip in in_test.shared_by(found)[0]}
-        if left := tuple(clip for clip in one.clips if clip not in shared):
+    by_content = {standing.recording.content: standing for standing in candidates}
+    held = [one.model_copy(update={"facts": facts_of(by_content[one.content])}) for one in held]
+    test, dev = ([one for one in held if one.split == split] for split in ("test", "dev"))
+    dev = list(_apart_from(HeldOut(store, test, candidates), dev, studied(store, [by_content[d.content] for d in dev])))
+    return (*test, *dev) if dev else ()
+
+
+def _apart_from(test: HeldOut, dev: Sequence[Held], studies: Iterable[Studied]) -> Iterator[Held]:
+    """The draw goes by each speaker's average print, and knows no sentences. Where the two meet, dev gives way."""
+    shared = {found.analysis.content: {clip[:2] for clip in test.shared_by(found)[0]} for found in studies}
+    for one in dev:
+        if left := tuple(clip for clip in one.clips if clip not in shared[one.content]):
             yield one.model_copy(update={"clips": left})
 
 
@@ -97,9 +134,10 @@ def _by_speaker(store: Store, found: Studied) -> dict[Speaker, list[Clip]]:
     return clips
 
 
-def _part(found: Studied, speaker: Speaker, clips: Sequence[Clip]) -> Part:
-    standing, brief, content = found.standing, found.analysis.recipe.brief, found.analysis.content
-    is_fit = speaker.id and not (brief.protection.randomizes or brief.disguise)
+def _part(store: Store, found: Studied, speaker: Speaker, clips: Sequence[Clip]) -> Part:
+    standing, recipe, content = found.standing, found.analysis.recipe, found.analysis.content
+    # One that waits for its voiceprints could not be kept out of train by them.
+    is_fit = speaker.id and is_unaltered(found.analysis) and recipe.voiceprints is not Voiceprints.UNAVAILABLE
     fit = [Span(c.start, c.end) for c in clips if is_fit and c.passage and c.passage.origin is not TextKind.MACHINE]
     traits = traits_of(standing.recording.description, speaker.person) | {
         "snr": snr_band(fmean(clip.quality.snr_db for clip in clips)),
@@ -107,7 +145,7 @@ def _part(found: Studied, speaker: Speaker, clips: Sequence[Clip]) -> Part:
     }
     return Part(
         content=content,
-        work=standing.recording.description.work or content,
+        ties=frozenset({standing.recording.description.work or content, *may_be(store, standing, speaker)}),
         speaker=speaker.id or content,
         length=sum(clip.end - clip.start for clip in clips),
         transcribed=sum(clip.end - clip.start for clip in clips if clip.passage),
@@ -119,5 +157,6 @@ def _part(found: Studied, speaker: Speaker, clips: Sequence[Clip]) -> Part:
 def _part_unheard(store: Store, standing: Standing) -> Part:
     """Untranscribed speech matters only as a cost, so its description is enough."""
     content = standing.recording.content or ""
-    speaker = min(people_of(store, standing), default=content)
-    return Part(content, standing.recording.description.work or content, speaker, standing.releasable_samples)
+    people = people_of(store, standing)
+    ties = frozenset({standing.recording.description.work or content, *people})
+    return Part(content, ties, min(people, default=content), standing.releasable_samples)

@@ -1,7 +1,7 @@
 """Where each recording stands today: the gate's word, its analysis, and its copies, taken together."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -18,6 +18,7 @@ from phone_ingest.records import (
     Decision,
     Echo,
     Fault,
+    Held,
     Outcome,
     Pool,
     Reason,
@@ -186,7 +187,7 @@ def standings(store: Store) -> list[Standing]:
 
     lists, screenings = lists_of(store), {screening.basis: screening for screening in store.catalogue.screenings.read()}
     allotments, found = {allotment.analysis: allotment for allotment in store.catalogue.allotments.read()}, []
-    held = {allotment.content for allotment in allotments.values() if allotment.split != "train"}
+    held = {one.content: one for one in store.catalogue.draw().held}
     for standing in (standing for group in copies.values() for standing in _among(group, outcomes, gate, held)):
         if fault := tombstones.fault(standing.recording):
             standing = replace(standing, ruling=standing.ruling.out(fault.reason, fault.detail))
@@ -195,13 +196,13 @@ def standings(store: Store) -> list[Standing]:
         companions = tombstones.companions.get(standing.outcome.id, ()) if standing.outcome else ()
         allotment = allotments.get(standing.outcome.id) if standing.outcome else None
         found.append(replace(standing, screening=screening, erased=erased, companions=companions, allotment=allotment))
-    return sorted(_with_echoes(found, store.catalogue.echoes.read()), key=lambda standing: _arrival(standing.recording))
+    return sorted(_with_echoes(found, store.catalogue.echoes.read(), held), key=lambda s: _arrival(s.recording))
 
 
-def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo]) -> list[Standing]:
+def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo], held: Collection[str]) -> list[Standing]:
     """Among those that can be released, shared audio stays with dev or test, the best rights, or the first."""
     precedence = {
-        s.outcome.id: (s.split == "train", _FREEST_FIRST.index(s.ruling.pool), _arrival(s.recording))
+        s.outcome.id: (s.outcome.content not in held, _FREEST_FIRST.index(s.ruling.pool), _arrival(s.recording))
         for s in found
         if s.outcome and (not s.fault or s.fault.reason is Reason.HELD_OUT)
     }
@@ -224,16 +225,16 @@ def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo]) -> list[Stan
 
 
 def _among(
-    copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: Gate, held: Set[str]
+    copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: Gate, held: Mapping[str, Held]
 ) -> Iterator[Standing]:
     """Of copies of the same audio the one in dev or test is kept, or the one with the best rights, or the first."""
     rulings = {copy.id: gate.judge(copy) for copy in copies}
     ranks = {id: _FREEST_FIRST.index(ruling.pool) for id, ruling in rulings.items()}
     by_date = sorted(copies, key=lambda copy: copy.stated_at)
     current = {copy.origin: copy for copy in by_date if not copy.is_gone}.values()
-    kept = min(
-        current or copies, key=lambda c: (not (c.content in held and rulings[c.id].pool), ranks[c.id], _arrival(c))
-    )
+    kept = best = min(current or copies, key=lambda copy: (ranks[copy.id], _arrival(copy)))
+    if drawn := [copy for copy in copies if copy.content in held and (rulings[copy.id].pool or copy not in current)]:
+        kept = min(drawn, key=lambda copy: (copy not in current, ranks[copy.id], _arrival(copy)))
 
     # An operator may change their mind, so of built copies only the last word counts, and the last under the best
     # licence. What a source or an agreement asks for always does.
@@ -245,7 +246,10 @@ def _among(
     refusal = next((ruling for ruling in rulings.values() if ruling.reason is Reason.REFUSED), None)
     for copy in copies:
         is_replaced = copy not in current and copy is not kept
-        ruling = rulings[kept.id if is_replaced else copy.id]
+        # A file of dev or test that was saved again keeps its clips, under the rights of what has replaced it.
+        ruling = rulings[copy.id if copy in current else kept.id if kept in current else best.id]
+        if ruling.pool and drawn and held[kept.content or ""].stays_internal:
+            ruling = replace(ruling, pool=Pool.INTERNAL, license=None, why="it was frozen as internal")
         ruling = replace(ruling, protection=protection, disguise=disguise, allows_voiceprints=allows_voiceprints)
         ruling = ruling.out(refusal.reason, refusal.why) if refusal else ruling
         if not current:

@@ -113,6 +113,8 @@ class Selection:
 
 
 def select(releases: Sequence[tuple[Transport, Manifest]], criteria: Criteria) -> Selection:
+    if len({manifest.draw for _, manifest in releases}) > 1:
+        raise PhoneError("these releases were split differently, so one's train may hold the other's test: use a tag")
     opened = [_open(transport, manifest, criteria) for transport, manifest in releases]
     selection = Selection(tuple(edition for edition, _ in opened), tuple(p for _, parts in opened for p in parts))
     if not selection.parts:

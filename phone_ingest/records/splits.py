@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from phone_ingest.records.base import Record, now
+from phone_ingest.records.base import Record, digest, now
 from phone_ingest.timeline import Span
 
 Split = Literal["train", "dev", "test"]
@@ -19,6 +19,10 @@ class Held(Record):
     content: str
     split: Split
     clips: tuple[Span, ...]
+    facts: str = ""
+    """Names its analysis and description when it was drawn."""
+    stays_internal: bool = False
+    """It was frozen as internal, and a later right must not add it to the public sets."""
 
 
 class Draw(Record):
@@ -29,6 +33,10 @@ class Draw(Record):
     """When it was made. It is made again when that has changed enough, unless it is frozen."""
     at: datetime = Field(default_factory=now)
     is_frozen: bool = False
+
+    @property
+    def id(self) -> str:
+        return digest(*((one.content, one.split, one.clips) for one in self.held))
 
     @property
     def firmness(self) -> Firmness:

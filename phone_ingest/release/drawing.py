@@ -23,8 +23,8 @@ class Part:
     """One speaker's speech in one recording. Lengths are in samples."""
 
     content: str
-    work: str
-    """Or else the recording."""
+    ties: frozenset[str]
+    """Its work, or else its recording, and whoever its speaker may be. Parts with a tie cannot be in two splits."""
     speaker: str
     length: int
     transcribed: int = 0
@@ -51,7 +51,7 @@ class _Hand:
     clips: defaultdict[str, list[Span]] = field(default_factory=lambda: defaultdict(list))
     traits: Counter[tuple[str, str]] = field(default_factory=Counter)
     claimed: set[Part] = field(default_factory=set)
-    """All that shares a speaker or a work with it."""
+    """All that shares a speaker or a tie with it."""
     tally: Counter[str] = field(default_factory=Counter)
 
 
@@ -71,15 +71,16 @@ def draw(parts: Sequence[Part], settings: SplitSettings) -> list[Held]:
 
 class _Table:
     def __init__(self, parts: Sequence[Part], settings: SplitSettings, speakers: int) -> None:
-        self._by_speaker, self._by_work = defaultdict[str, list[Part]](list), defaultdict[str, list[Part]](list)
+        self._by_speaker, self._by_tie = defaultdict[str, list[Part]](list), defaultdict[str, list[Part]](list)
         for part in parts:
             self._by_speaker[part.speaker].append(part)
-            self._by_work[part.work].append(part)
+            for tie in part.ties:
+                self._by_tie[tie].append(part)
         whole = _lengths(parts)
         self._allowed = {name: length * settings.share * SLACK for name, length in whole.items()}
         self._target = min(whole["transcribed"] * settings.share, samples(settings.most_hours * 3600))
         self._cap = CAP * self._target / max(CAP, min(MOST_SPEAKERS, speakers * settings.share))
-        self._work_lengths = {work: _lengths(some)["all"] for work, some in self._by_work.items()}
+        self._tied_lengths = {tie: _lengths(some)["all"] for tie, some in self._by_tie.items()}
         self._dealt: set[str] = set()
         self._owners: dict[str, Split] = {}
 
@@ -94,7 +95,7 @@ class _Table:
                 continue
             self._dealt.add(speaker)
             for part, clips in offer.taken:
-                self._owners[part.work] = hand.split
+                self._owners |= dict.fromkeys(part.ties, hand.split)
                 hand.clips[part.content] += clips
                 hand.tally["held"] += _length(clips)
             hand.traits.update(offer.gained)
@@ -110,8 +111,8 @@ class _Table:
         length = sum(_length(clips) for _, clips in taken)
         if not length or length < min(LEAST_OF_A_SPEAKER, self._cap / 8):
             return None
-        works = {part.work for part, _ in taken}
-        claimed = set(self._by_speaker[speaker]).union(*(self._by_work[work] for work in works)) - hand.claimed
+        ties = {tie for part, _ in taken for tie in part.ties}
+        claimed = set(self._by_speaker[speaker]).union(*(self._by_tie[tie] for tie in ties)) - hand.claimed
         cost = _lengths(claimed)
         if any(hand.tally[name] + cost[name] > most for name, most in self._allowed.items()):
             return None
@@ -121,9 +122,10 @@ class _Table:
         return _Offer(novelty / price, speaker, taken, gained, claimed)
 
     def _takings(self, hand: _Hand, speaker: str) -> Iterator[tuple[Part, list[Span]]]:
-        """From works that the hand already has, and then from those that train would miss least."""
-        parts = [p for p in self._by_speaker[speaker] if p.clips and self._owners.get(p.work, hand.split) == hand.split]
-        parts.sort(key=lambda part: (part.work not in self._owners, self._work_lengths[part.work], part.content))
+        """First from the recordings that would cost train least."""
+        fit = (part for part in self._by_speaker[speaker] if part.clips)
+        parts = [part for part in fit if all(self._owners.get(tie, hand.split) == hand.split for tie in part.ties)]
+        parts.sort(key=lambda p: (sum(self._tied_lengths[tie] for tie in p.ties if tie not in self._owners), p.content))
         room = min(self._cap, self._target - hand.tally["held"])
         for part in parts:
             clips = []

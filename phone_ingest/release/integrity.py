@@ -16,8 +16,8 @@ def file_problems(shelf: Shelf, manifests: Sequence[Manifest]) -> Iterator[str]:
     present, listed = shelf.paths(), listed_paths(manifests)
     yield from (f"{shelf.key(path)} is missing" for path in sorted(listed - present))
     yield from (f"{shelf.key(path)} belongs to no release" for path in sorted(present - listed - {TAGS}))
-    for path in sorted(shelf.stale_copies(manifests[-1]).keys() & present if manifests else ()):
-        yield f"{shelf.key(path)} is not the latest release's"
+    for path in sorted(shelf.stale_copies(manifests[-1]).keys() & {*present, TAGS} if manifests else ()):
+        yield f"{shelf.key(path)} is not up to date"
     for path in sorted(path for path in listed & present if path.startswith(("credits/", "documents/"))):
         try:
             with shelf.objects.open(shelf.key(path)) as file:

@@ -120,6 +120,8 @@ class Manifest(Record):
     credits: str
     splits: Firmness = "none"
     """With `none` all is train. While they are `provisional`, a later release may have another dev and test."""
+    draw: str | None = None
+    """Names the splits. Releases of the two areas are disjoint together only if it is the same in both."""
     changes: Changes = Changes()
     homepage: str | None = None
     documents: Documents | None = None

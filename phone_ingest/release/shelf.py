@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Area
 from phone_ingest.release.schema import LATEST, REMOVED, TAGS, Manifest, Row, Shard, manifest_path
+from phone_ingest.store import layout
 from phone_ingest.store.objects import Missing, Objects, sha256_of
 
 RETAINED = 8  # the latest release and the seven before it, besides those that are tagged
@@ -58,7 +59,9 @@ class Shelf:
         return [*(self._manifest(path) for path in paths if self.objects.exists(self.key(path))), latest]
 
     def tags(self) -> dict[str, int]:
-        return dict(json.loads(self._read_if_any(TAGS) or "{}"))
+        """The area has only a copy, whose loss must not let a tagged release go."""
+        key = layout.tags(self.area)
+        return dict(json.loads(self.objects.read(key))) if self.objects.exists(key) else {}
 
     def tag(self, name: str, is_wanted: bool) -> int | None:
         """Returns the version that it names, or named."""
@@ -70,7 +73,8 @@ class Shelf:
         version = tags.setdefault(name, latest.version) if is_wanted else tags.pop(name, None)
         if is_wanted and version != latest.version:
             raise PhoneError(f"{name} already names {self.area} release {version}, and readers may rely on it")
-        self.objects.write(self.key(TAGS), json.dumps(tags, indent=1).encode())
+        self.objects.write(layout.tags(self.area), json.dumps(tags).encode())
+        self.copy_documents(latest)
         return version
 
     def rows(self, shard: Shard) -> list[Row]:
@@ -95,9 +99,11 @@ class Shelf:
         return self._read_if_any(REMOVED)
 
     def stale_copies(self, latest: Manifest) -> dict[str, bytes]:
-        """What the documents under their usual names should hold, where they do not."""
+        """What the tags and the documents under their usual names should hold, where they do not."""
         names = latest.documents.by_usual_name if latest.documents else {}
         documents = {name: self._read_if_any(path) for name, path in names.items()}
+        if (tags := self.tags()) or self.objects.exists(self.key(TAGS)):
+            documents[TAGS] = json.dumps(tags, indent=1).encode()
         return {name: data for name, data in documents.items() if data and data != self._read_if_any(name)}
 
     def copy_documents(self, latest: Manifest) -> None:

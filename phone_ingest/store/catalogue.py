@@ -15,6 +15,7 @@ from phone_ingest.records import (
     Allotment,
     Analysis,
     Decision,
+    Draw,
     Echo,
     Export,
     Note,
@@ -154,6 +155,12 @@ class Catalogue:
         for table in self.tables:
             table.forget_history()
         self._objects.forget_versions(f"{CATALOGUE}/")
+
+    def draw(self) -> Draw:
+        return Draw.model_validate_json(self.note("splits") or "{}")
+
+    def put_draw(self, draw: Draw) -> None:
+        self.put_note("splits", draw.model_dump_json())
 
     def note(self, name: str) -> str | None:
         return next((note.value for note in self.notes.read([name])), None)

@@ -12,6 +12,10 @@ def content_of(key: str) -> str | None:
     return key.split("/")[2].partition(".")[0] if key.startswith(BY_CONTENT) else None
 
 
+def tags(area: str) -> str:
+    return f"{CATALOGUE}/tags-{area}.json"
+
+
 def original(content: str) -> str:
     return f"{ORIGINALS}/{content}"
 

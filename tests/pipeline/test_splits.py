@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 from itertools import combinations
 
@@ -6,11 +7,14 @@ import pytest
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.audit import lineage, verify
+from phone_ingest.pipeline.backup import back_up
 from phone_ingest.pipeline.needs import Redo, needs
+from phone_ingest.pipeline.release import tag
+from phone_ingest.pipeline.restore import restore
 from phone_ingest.pipeline.split_report import split_report
-from phone_ingest.pipeline.splits import draw_of, freeze, redraw
+from phone_ingest.pipeline.splits import freeze, redraw
 from phone_ingest.pipeline.status import status
-from phone_ingest.records import Reason
+from phone_ingest.records import Reason, Rights, now
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store
 from tests.invented import Invented, sentence
@@ -56,7 +60,7 @@ def test_under_random_growth_splits_stay_disjoint_and_frozen_ones_never_move(tmp
         grow(world, count)
         assert_disjoint(found := world.release())
         assert all(found[split] for split in ("train", "dev", "test"))
-    freeze(world.store, draw_of(world.store), "A steward")
+    freeze(world.store, world.store.catalogue.draw(), "A steward")
     frozen = held_out(found)
     for count in (10, 60):
         grow(world, count)
@@ -89,7 +93,7 @@ def test_too_little_is_all_train_and_enough_is_divided_and_balanced(world):
         assert world.release().keys() == {"train"}
         assert Release(world.folder).manifest["splits"] == "none"
     with pytest.raises(PhoneError, match="no dev or test set to freeze"):
-        freeze(world.store, draw_of(world.store), "A steward")
+        freeze(world.store, world.store.catalogue.draw(), "A steward")
 
     redraw(world.store, enough.splits)
     assert not split_report(world.store).is_released
@@ -126,6 +130,58 @@ def test_what_comes_later_and_shares_anything_with_a_frozen_test_set_is_kept_out
     assert test.origin not in {need.standing.recording.origin for need in needs(world.store, True, redo=Redo())}
     with pytest.raises(PhoneError, match="frozen"):
         redraw(world.store, world.settings.splits)
+
+
+def test_an_unnamed_interviewer_in_every_recording_leaves_all_in_train(tmp_path):
+    world = Invented(tmp_path)
+    for guest in range(24):
+        world.add([guest, 100], named=True, clips=8)
+    assert {split: len(rows) for split, rows in world.release().items()} == {"train": 192}
+
+
+def restate(world, of, **changes):
+    (recording,) = (r for r in world.store.catalogue.recordings.read() if r.origin == of)
+    world.store.catalogue.recordings.put([recording.model_copy(update=changes)])
+    return recording
+
+
+def test_provisional_splits_are_drawn_again_when_a_corrected_sheet_would_join_them(world):
+    found = world.release()
+    (_, dev), (_, test) = found["dev"][0], found["test"][0]
+    restate(world, dev.origin, description=restate(world, test.origin).description)
+    splits = [{row["speaker_id"] for row, _ in rows} for rows in world.release().values()]
+    assert (len(splits), sum(map(len, splits))) == (3, len(set().union(*splits)))
+
+
+def test_frozen_splits_outlast_a_returning_file_a_wider_right_a_file_saved_again_and_a_restore(world, tmp_path):
+    for speaker in range(20, 30):
+        world.add([speaker], named=True)
+    world.commit()
+    catalogue = world.store.catalogue
+    catalogue.analyses.put([one.model_copy(update={"audio": one.content}) for one in catalogue.analyses.read()])
+    absent, internal, retagged, erased, *_ = dict.fromkeys(truth.origin for _, truth in world.release()["test"])
+    restate(world, absent, is_gone=True)
+    rights = restate(world, internal, rights=Rights()).rights
+    frozen = {row["key"]: row["pool"] for row, _ in world.release()["test"]}
+    back_up(world.store, backup := str(tmp_path / "backup"))
+    freeze(world.store, catalogue.draw(), "A steward")
+
+    restate(world, absent, is_gone=False)
+    restate(world, internal, rights=rights)
+    (analysis,) = catalogue.analyses.read([restate(world, retagged).content])
+    catalogue.analyses.put([analysis.model_copy(update={"content": "new bytes"})])
+    restate(world, retagged, id="saved again", content="new bytes", stated_at=now())
+    assert {row["key"]: row["pool"] for row, _ in world.release()["test"]} == frozen
+
+    version = tag(world.store, "v1.0")["public"]
+    snapshot = shutil.copytree(backup, tmp_path / "snapshot")
+    take_down(world.store, origin=[erased])
+    restored = restore(str(snapshot), str(tmp_path / "restored"), world.settings)
+    tagged = [
+        Release(place, manifest=f"releases/{version:06d}.json") for place in (world.folder, tmp_path / "restored")
+    ]
+    assert tagged[0].files == tagged[1].files
+    assert (restored.catalogue.draw().is_frozen, verify(restored, 1)) == (True, [])
 
 
 def test_real_voiceprints_keep_test_voices_out_of_train_and_a_reading_that_comes_twice_is_in_one_split(build, tmp_path):

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import phone_ingest
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.audit import verify
 from phone_ingest.pipeline.release import tag
@@ -97,13 +98,15 @@ def test_a_tagged_release_is_kept_and_revised_until_its_tag_is_deleted(tmp_path,
     for name in ("v1.0", "../up", "7"):
         with pytest.raises(PhoneError, match=r"already names|cannot be a tag"):
             tag(world.store, name)
+    (world.folder / "public/tags.json").write_text("{damaged")
     take_down(world.store, origin=[gone])
+    assert json.loads((world.folder / "public/tags.json").read_text()) == {"v1.0": 1}
     assert len(Release(world.folder, manifest="releases/000001.json").rows) == 6
     assert [int(path.stem) for path in sorted(world.folder.glob("public/releases/*"))] == [1, 3, 4]
     assert verify(world.store, 1) == []
 
     shutil.copy(world.folder / "internal/README.md", world.folder / "public")
-    assert verify(world.store, 1) == ["public/README.md is not the latest release's"]
+    assert verify(world.store, 1) == ["public/README.md is not up to date"]
     tag(world.store, "v1.0", is_wanted=False)
     world.release()
     assert (verify(world.store, 1), len(list(world.folder.glob("public/releases/*")))) == ([], 2)
@@ -119,3 +122,13 @@ def test_the_published_schemas_are_current_and_a_release_meets_them(release, tmp
     examples = {"manifest": Release(release.folder.parent).manifest, "sample": json.loads(release.files[f"{key}.json"])}
     for name, example in (examples | {"row": row}).items():
         jsonschema.validate(example, json.loads(published[name]))
+
+
+def test_our_reader_takes_both_areas_together_unless_they_were_split_differently(world, release):
+    areas = [world.folder / "public", world.folder / "internal"]
+    read = phone_ingest.load(areas, split=None, pools=["open", "share-alike", "internal"]).each()
+    assert sorted(sample["__key__"] for sample in read) == sorted(release.rows | Release(world.folder, "internal").rows)
+    other = shutil.copytree(areas[1], world.folder.parent / "drawn anew")
+    (other / "latest.json").write_text(json.dumps(Release(world.folder, "internal").manifest | {"draw": "another"}))
+    with pytest.raises(PhoneError, match="split differently"):
+        phone_ingest.load([areas[0], other])

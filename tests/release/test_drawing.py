@@ -15,7 +15,15 @@ CLIP, HOUR = samples(20), samples(3600)
 
 def part(number, speaker, work, clips, **traits):
     spans, length = [Span(n * CLIP, (n + 1) * CLIP) for n in range(clips)], clips * CLIP
-    return Part(str(number), str(work), str(speaker), length, length, spans, (("pool", "open"), *traits.items()))
+    return Part(
+        str(number),
+        frozenset({f"work {work}"}),
+        str(speaker),
+        length,
+        length,
+        spans,
+        (("pool", "open"), *traits.items()),
+    )
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 40), st.integers(1, 60)), min_size=10, max_size=60))
@@ -23,9 +31,9 @@ def test_dev_and_test_share_nothing_and_leave_train_at_least_half(drawn):
     parts = [part(number, *values) for number, values in enumerate(drawn)]
     held, total = draw(parts, SplitSettings(least_hours=0, least_speakers=5)), sum(p.length for p in parts)
     dev, test = ([parts[int(one.content)] for one in held if one.split == split] for split in ("dev", "test"))
-    names = [{p.speaker for p in side} | {f"work {p.work}" for p in side} for side in (dev, test)]
+    names = [{p.speaker for p in side} | {tie for p in side for tie in p.ties} for side in (dev, test)]
     assert names[0].isdisjoint(names[1])
-    assert 2 * sum(p.length for p in parts if {p.speaker, f"work {p.work}"}.isdisjoint(names[0] | names[1])) >= total
+    assert 2 * sum(p.length for p in parts if {p.speaker, *p.ties}.isdisjoint(names[0] | names[1])) >= total
     assert all(sum(len(one.clips) for one in held if one.split == s) * CLIP <= total / 5 for s in ("dev", "test"))
 
 
