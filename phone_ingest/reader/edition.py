@@ -54,17 +54,18 @@ class Edition:
             self._recent = dict([*self._recent.items(), (shard.url, table)][-RECENT_TABLES:])
         return table
 
-    def is_listed(self, shard: Shard) -> bool:
+    @property
+    def listed(self) -> tuple[Shard, ...]:
         """As far as this process has heard."""
-        return any(listed.url == shard.url for listed in self._current.shards)
+        return self._current.shards
 
-    def refresh(self) -> bool:
-        """Whether its shards have changed. One that has aged out is followed into the latest: keys do not change."""
+    def refresh(self) -> None:
+        """One that has aged out is followed into the latest: keys do not change."""
         try:
             current = _manifest(self.transport, manifest_path(self.manifest.version))
         except Missing:
             current = _manifest(self.transport, LATEST)
-        if changed := current.shards != self._current.shards:
+        if current.shards != self.listed:
             aged_out = current.version != self.manifest.version
             change = f"is no longer kept, and is read from release {current.version}" if aged_out else "was revised"
             log.warning(
@@ -72,7 +73,6 @@ class Edition:
                 *(self.manifest.version, self.transport.url, change, current.removed),
             )
         self._current = current
-        return changed
 
     def successors(self, shard: Shard, keys: pa.Array) -> list[tuple[Shard, list[int]]]:
         """The shards and rows that now hold these samples. One that has changed pool or split is not followed."""

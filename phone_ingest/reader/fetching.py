@@ -29,14 +29,16 @@ class Placed(NamedTuple):
 def fetch(edition: Edition, shard: Shard, rows: Sequence[int]) -> Sequence[Item | None]:
     """These rows of the shard, which must be in rising order. None stands for one that has been withdrawn."""
     while True:
+        listed = edition.listed
         try:
-            if edition.is_listed(shard):
+            if any(other.url == shard.url for other in listed):
                 return _read(edition, shard, rows)
             keys = edition.recent_table(shard)["key"].take(rows).combine_chunks()
             left = {item["key"]: item for moved in edition.successors(shard, keys) for item in _read(edition, *moved)}
             return [left.get(key) for key in keys.to_pylist()]
         except Missing:
-            if not edition.refresh():
+            edition.refresh()
+            if edition.listed == listed:  # another thread may have heard of a takedown first
                 raise
 
 

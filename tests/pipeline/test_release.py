@@ -100,7 +100,8 @@ def test_a_crash_at_any_write_leaves_a_whole_release_and_the_next_run_finishes(s
     write_until(None)
     release(Store(str(clean)), Settings())
     assert len(writes) > 10
-    for limit in range(len(writes)):
+    # A release's documents are written in a row, and nothing names them until all are.
+    for limit in [n for n in range(len(writes)) if not all("/documents/" in writes[at] for at in (n - 1, n))]:
         crashed = shutil.copytree(folder, tmp_path / f"crashed-{limit}")
         write_until(limit)
         with pytest.raises(KeyboardInterrupt):
