@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from pydantic import Field, PositiveInt, model_validator
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.exports import fairseq, huggingface, kaldi, lhotse, ljspeech, nemo
+from phone_ingest.exports import fairseq, huggingface, kaldi, lexicon, lhotse, ljspeech, nemo
 from phone_ingest.exports.budget import cleanest_first, first_hours, speakers_in_turn
 from phone_ingest.exports.folder import check_is_free, staged
 from phone_ingest.exports.notice import SUMMARY, Amount, Source, Summary, write_notices
@@ -44,6 +44,7 @@ LAYOUTS: dict[str, Layout] = {
     "kaldi": kaldi.write,
     "huggingface": huggingface.write,
     "tts": ljspeech.write,
+    "lexicon": lexicon.write,
 }
 _OVERTAKEN = "audio was withdrawn during the export, so none of it is kept: run it again"
 
@@ -51,7 +52,7 @@ _OVERTAKEN = "audio was withdrawn during the export, so none of it is kept: run 
 class Order(Record):
     """What to export, and where to."""
 
-    format: Literal["lhotse", "nemo", "fairseq", "kaldi", "huggingface", "tts"]
+    format: Literal["lhotse", "nemo", "fairseq", "kaldi", "huggingface", "tts", "lexicon"]
     out: Path
     version: tuple[str, ...] = ()
     subset: Subset | None = None
@@ -69,6 +70,8 @@ class Order(Record):
             raise ValueError("--speaker is for tts; use --where \"speaker_id = '…'\"")
         if self.is_tts and (self.randomized or self.subset == "untranscribed"):
             raise ValueError("tts takes only transcribed clips that need no protection")
+        if self.format == "lexicon" and self.subset == "untranscribed":
+            raise ValueError("a lexicon is made of transcripts")
         if self.shards and self.format not in ("lhotse", "nemo", "huggingface"):
             raise ValueError(f"{self.format} has no shards")
         return self
@@ -95,18 +98,25 @@ class _Choice:
     rate: int
 
 
-def export_release(urls: Sequence[str], order: Order, progress: Progress = lambda done, total: None) -> Summary:
-    """For anyone who can read a release. No store hears of it."""
+def export_release(
+    urls: Sequence[str], order: Order, progress: Progress = lambda done, total: None, write: Layout | None = None
+) -> Summary:
+    """For anyone who can read a release. No store hears of it. `write` takes the place of the format's layout."""
     if order.is_tts:
         raise PhoneError("tts is cut from the originals, so it needs --store")
     _check_place(order.out, [open_transport(url).url for url in urls])
     choice = _choose(urls, order)
     with staged(order.out) as folder:
-        return _write(choice, order, folder, None, progress)
+        return _write(choice, order, folder, None, progress, write)
 
 
 def export_store(
-    store: Store, settings: Settings, order: Order, by: str, progress: Progress = lambda done, total: None
+    store: Store,
+    settings: Settings,
+    order: Order,
+    by: str,
+    progress: Progress = lambda done, total: None,
+    write: Layout | None = None,
 ) -> Summary:
     """It is recorded before any audio is written, so that takedowns name even an export that was killed."""
     _check_place(order.out, [store.objects.url])
@@ -121,7 +131,7 @@ def export_store(
         store.catalogue.exports.put([export])
     try:
         with staged(order.out) as folder:
-            summary = _write(choice, order, folder, export.id, progress)
+            summary = _write(choice, order, folder, export.id, progress, write)
             if any(copy.id == export.id for receipt in Tombstones(store).receipts for copy in receipt.exports):
                 raise PhoneError(_OVERTAKEN)
             return summary
@@ -144,7 +154,10 @@ def _choose(urls: Sequence[str], order: Order, store: Store | None = None) -> _C
     rows = selection.table(list(COLUMNS)).filter(pc.field("split").isin(order.splits))
     voice = Voice(store, rows, order.speaker) if store and order.is_tts else None
     if not (parts := dict(_parts(voice.rows if voice else rows, order))):
-        raise PhoneError("no sample meets these options; without --pool, only the open pool is exported")
+        hint = "without --pool, only the open pool is taken"
+        if "train" not in order.splits and all(m.splits == "none" for m in selection.manifests.values()):
+            hint = "the release is too small to have dev and test, so all of it is train"
+        raise PhoneError(f"no sample meets these options; {hint}")
     return _Choice(
         selection.manifests,
         [_credits(url, manifest) for url, manifest in selection.manifests.items()],
@@ -160,7 +173,7 @@ def _select(urls: Sequence[str], order: Order) -> Selection:
     versions = order.version if len(order.version) > 1 else (order.version or (None,)) * len(transports)
     if len(versions) != len(transports):
         raise PhoneError("give one --version, or one for each area")
-    subset = "transcribed" if order.is_tts else order.subset
+    subset = "transcribed" if order.format in ("tts", "lexicon") else order.subset
     split = order.splits[0] if len(order.splits) == 1 else None
     criteria = Criteria(subset, split, order.condition, tuple(map(str, order.pool)), order.randomized)
     return select([(t, find_manifest(t, version)) for t, version in zip(transports, versions, strict=True)], criteria)
@@ -184,7 +197,9 @@ def _credits(url: str, manifest: Manifest) -> str:
     return data.decode()
 
 
-def _write(choice: _Choice, order: Order, folder: Path, id: str | None, progress: Progress) -> Summary:
+def _write(
+    choice: _Choice, order: Order, folder: Path, id: str | None, progress: Progress, write: Layout | None
+) -> Summary:
     total, done = sum(map(len, choice.parts.values())), count()
 
     def items(rows: pa.Table) -> Iterator[Item]:
@@ -211,7 +226,7 @@ def _write(choice: _Choice, order: Order, folder: Path, id: str | None, progress
         sample_rate=choice.rate,
     )
     write_notices(site := Site(folder, order.out, order.shards), summary, parts, choice.credits)
-    LAYOUTS[order.format](parts, site)
+    (write or LAYOUTS[order.format])(parts, site)
     site.write_lines(SUMMARY, [summary.model_dump_json(indent=1)])
     return summary
 

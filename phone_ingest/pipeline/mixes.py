@@ -11,6 +11,7 @@ from phone_ingest.records import Protection, TextKind
 from phone_ingest.release.packing import Piece
 from phone_ingest.release.schema import Sample, TimedWord
 from phone_ingest.store.store import Store
+from phone_ingest.text.phonemes import sampa
 from phone_ingest.timeline import RATE, samples
 
 T = TypeVar("T")
@@ -89,6 +90,7 @@ def _joined(parts: Sequence[Sample]) -> dict[str, Any]:
     return fields | {
         "text": " ".join(part.text or "" for part in parts),
         "normalized": normalized,
+        "sampa": sampa(normalized) if any(part.sampa for part in parts) else None,
         "text_score": round(fmean(scores), 3) if len(scores) == len(parts) else None,
         "words_per_second": round(len(normalized.split()) * RATE / fields["num_samples"], 2),
         "words": words if all(part.words for part in parts) else (),

@@ -10,6 +10,7 @@ from phone_ingest.release.packing import Flac, Piece
 from phone_ingest.release.schema import Sample, TimedWord
 from phone_ingest.store.store import Store
 from phone_ingest.text.normalize import normalize
+from phone_ingest.text.phonemes import sampa
 from phone_ingest.timeline import RATE, Span, overlaps
 
 MAIN_VOICE = 0.8  # of the speech, in a recording said to have one speaker
@@ -121,7 +122,7 @@ def _piece(store: Store, standing: Standing, analysis: Analysis, clip: Clip, spe
         protection=brief.protection,
         disguised=brief.disguise,
         **clip.quality._asdict(),
-        **(_text_of(clip, clip.passage) if clip.passage else {}),
+        **(_text_of(clip, clip.passage, recording.description.language) if clip.passage else {}),
     )
     terms = ruling.pool, ruling.license, brief.protection, brief.disguise
     member = Member(sample.key, recording.id, standing.edition, *terms, clip.start, clip.end, clip.num_samples)
@@ -137,7 +138,7 @@ def traits_of(description: Description, person: Person | None) -> dict[str, Any]
     }
 
 
-def _text_of(clip: Clip, passage: Passage) -> dict[str, Any]:
+def _text_of(clip: Clip, passage: Passage, language: str | None) -> dict[str, Any]:
     normalized = normalize(passage.text)
 
     def seconds(sample: int) -> float:
@@ -150,6 +151,7 @@ def _text_of(clip: Clip, passage: Passage) -> dict[str, Any]:
         "text_origin": passage.origin,
         "text": passage.text,
         "normalized": normalized,
+        "sampa": sampa(normalized) if language in (None, "it") else None,
         "text_score": passage.score,
         "words_per_second": round(len(normalized.split()) * RATE / clip.num_samples, 2),
         "words": [TimedWord(text=w.text, start_s=seconds(w.start), end_s=seconds(w.end)) for w in passage.words],

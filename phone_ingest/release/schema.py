@@ -49,6 +49,8 @@ class Sample(Record):
     text_origin: str | None = None
     text: str | None = None
     normalized: str | None = None
+    sampa: str | None = None
+    """The standard pronunciation of `normalized`, with spaces between phones and `|` between words."""
     text_score: float | None = None
     words_per_second: float | None = None
     words: tuple[TimedWord, ...] = ()

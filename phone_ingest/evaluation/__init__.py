@@ -1,0 +1,1 @@
+"""Scores recognizers, and explains their errors."""
