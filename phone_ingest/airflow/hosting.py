@@ -12,7 +12,7 @@ from airflow.utils.types import DagRunTriggeredByType
 from fastapi import HTTPException
 
 from phone_ingest.airflow.connection import connect
-from phone_ingest.airflow.stewarding import takedown_request
+from phone_ingest.airflow.stewarding import takedown_params, takedown_request
 from phone_ingest.pipeline.targets import Request
 from phone_ingest.settings import Settings
 from phone_ingest.steward.desk import desk
@@ -39,11 +39,24 @@ def _takedown_request(run_id: str) -> Request:
     raise HTTPException(404, "There is no such takedown.")
 
 
-def _trigger(dag_id: str, visitor: Visitor) -> None:
+def _trigger(dag_id: str, visitor: Visitor, conf: dict[str, object] | None = None) -> None:
     run_id = f"desk__{uuid4().hex[:12]}"
-    trigger_dag(dag_id, triggered_by=DagRunTriggeredByType.UI, triggering_user_name=visitor.name, run_id=run_id)
+    trigger_dag(
+        dag_id, triggered_by=DagRunTriggeredByType.UI, triggering_user_name=visitor.name, run_id=run_id, conf=conf
+    )
+
+
+def _ask_takedown(visitor: Visitor, request: Request, reason: str) -> None:
+    _trigger("phone_takedown", visitor, takedown_params(request, reason))
 
 
 application = desk(
-    Host(_visitor, _corpus, _takedown_request, partial(_trigger, "phone_withdraw"), partial(_trigger, "phone_release"))
+    Host(
+        _visitor,
+        _corpus,
+        _takedown_request,
+        partial(_trigger, "phone_withdraw"),
+        partial(_trigger, "phone_release"),
+        _ask_takedown,
+    )
 )

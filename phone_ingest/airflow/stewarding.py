@@ -89,6 +89,12 @@ def takedown_request(params: Params) -> Request:
     return validated(Request, {kind: listed(params, kind) for kind in KINDS} | times, "takedown")
 
 
+def takedown_params(request: Request, reason: str) -> dict[str, object]:
+    """The form, filled in. Seven decimals name a sample."""
+    times = {name: f"{at:.7f}" for name, at in (("start", request.start_s), ("end", request.end_s)) if at is not None}
+    return {"reason": reason, **{kind: list(names) for kind in KINDS if (names := getattr(request, kind))}, **times}
+
+
 def describe_takedown(params: Params, desk_url: str, run: str) -> str | None:
     """In sums, since Airflow's database keeps it. The desk has the names and the audio."""
     with connected() as (url, _):

@@ -13,6 +13,7 @@ import soundfile
 from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.fingerprint import sample_of
 from phone_ingest.errors import Unusable
+from phone_ingest.pipeline.indexing import index_without
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, losses_of, now
 from phone_ingest.speech.clustering import Prints
@@ -45,6 +46,7 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
         _cut_out(store, content, tombstones.erased(content))
     catalogue.recordings.put([tombstones.without_erased_people(r) for r in recordings if r.content in cut - whole])
     catalogue.decisions.delete(list(_decisions_about(store, tombstones, recordings)))
+    catalogue.index.delete(whole)
     catalogue.screenings.delete(whole)
     catalogue.analyses.delete(whole)
     catalogue.recordings.delete([recording.id for recording in leaving])
@@ -57,11 +59,11 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
     return True
 
 
-def _erase(store: Store, prefixes: Sequence[str], keeping: str | None = None) -> None:
+def _erase(store: Store, prefixes: Sequence[str], keeping: Collection[str | None] = ()) -> None:
     """A prefix is a key, or a folder that ends in a slash."""
     for prefix in prefixes:
         keys = list(store.objects.keys(prefix[:-1])) if prefix.endswith("/") else [prefix]
-        store.objects.delete(key for key in keys if key != keeping)
+        store.objects.delete(key for key in keys if key not in keeping)
         store.objects.forget_versions(prefix)
 
 
@@ -94,9 +96,11 @@ def _cut_out(store: Store, content: str, erased: Sequence[Span]) -> None:
         analysis = _without(store, analysis, erased)
         _keep_voiceprints(store, content, {clip.voice for clip in analysis.clips})
         store.catalogue.analyses.put([analysis])
+        index_without(store, analysis, erased)
     else:
-        _erase(store, [layout.voiceprints(content)])
-    _erase(store, [layout.results(content)], keeping=analysis.bundle if analysis else None)
+        _erase(store, [layout.voiceprints(content), layout.wording(content)])
+        store.catalogue.index.delete([content])
+    _erase(store, [layout.results(content)], keeping=(layout.wording(content), analysis and analysis.bundle))
 
 
 def _silence_original(store: Store, content: str, erased: Sequence[Span], is_stereo: bool) -> None:

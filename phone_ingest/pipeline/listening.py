@@ -1,8 +1,7 @@
 """For one recording: which texts and recognizers apply, and what is kept of their work."""
 
-import json
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from phone_ingest.audio.pcm import Pcm
@@ -16,10 +15,10 @@ from phone_ingest.speech.listener import Listener
 from phone_ingest.speech.pauses import FRAME
 from phone_ingest.speech.timed_text import fits, with_timed_cues
 from phone_ingest.store import layout
+from phone_ingest.store.heard import read_heard, write_heard
 from phone_ingest.store.objects import Missing, Objects
 from phone_ingest.text.formats import TIMED_BY_HAND, Cue, read_transcript
 from phone_ingest.text.matching import Script
-from phone_ingest.timeline import Span
 
 
 @dataclass
@@ -85,12 +84,7 @@ class Listening:
     def _listener(self) -> Iterator[Listener]:
         language = self.engine.brief.spoken
         listener = Listener(self.pcm, lambda name: self.engine.recognizer(name, self.threads), language, self.progress)
-        key = layout.heard(self.content, language)
-        with suppress(Missing):
-            stored = json.loads(self.objects.read(key))
-            listener.heard = {model: {Span(*span): words for span, words in heard} for model, heard in stored.items()}
+        listener.heard = read_heard(self.objects, self.content, language)
         yield listener
         if listener.heard:
-            self.objects.write(
-                key, json.dumps({m: list(heard.items()) for m, heard in listener.heard.items()}).encode()
-            )
+            write_heard(self.objects, self.content, language, listener.heard)

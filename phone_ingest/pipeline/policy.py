@@ -1,6 +1,8 @@
 """Carries what the settings say about rights into the store, and builds the gate from the store."""
 
+import json
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import date
 
 from phone_ingest.errors import PhoneError
@@ -11,7 +13,7 @@ from phone_ingest.rights.gate import Gate, Policy
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store
 
-_NOTE, _LISTS = "policy", "lists"
+_NOTE, _LISTS, _DENIED = "policy", "lists", "denied at the desk"
 
 
 def record_policy(store: Store, settings: Settings) -> None:
@@ -27,6 +29,22 @@ def record_policy(store: Store, settings: Settings) -> None:
 
 
 def lists_of(store: Store) -> Lists:
+    filed = _filed(store)
+    return Lists(deny=tuple(sorted({*filed.deny, *denied_at_desk(store)})), allow=filed.allow)
+
+
+def denied_at_desk(store: Store) -> dict[str, str]:
+    """Deny-list entries, with who added each. They are kept in the store, since the desk cannot write the file."""
+    return dict(json.loads(store.catalogue.note(_DENIED) or "{}"))
+
+
+def change_denied_at_desk(store: Store, changes: Mapping[str, str | None]) -> None:
+    """None takes an entry off. The caller holds the lock."""
+    entries = {**denied_at_desk(store), **changes}
+    store.catalogue.put_note(_DENIED, json.dumps({entry: by for entry, by in entries.items() if by is not None}))
+
+
+def _filed(store: Store) -> Lists:
     return Lists.model_validate_json(store.catalogue.note(_LISTS) or "{}")
 
 
@@ -37,9 +55,9 @@ def _record_lists(store: Store, settings: Settings, mistakes: list[PhoneError]) 
             read |= {name: read_list(path)} if path else {}
         except PhoneError as mistake:
             mistakes.append(mistake)
-    if read and not read.items() <= dict(lists_of(store)).items():
+    if read and not read.items() <= dict(_filed(store)).items():
         with store.objects.lock():
-            store.catalogue.put_note(_LISTS, lists_of(store).model_copy(update=read).model_dump_json())
+            store.catalogue.put_note(_LISTS, _filed(store).model_copy(update=read).model_dump_json())
 
 
 def gate_of(store: Store | None, settings: Settings | None = None) -> Gate:

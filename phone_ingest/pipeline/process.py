@@ -9,6 +9,7 @@ from phone_ingest.errors import ModelUnavailable, PhoneError
 from phone_ingest.models.device import workers_that_fit
 from phone_ingest.pipeline.analyse import Task, analyse
 from phone_ingest.pipeline.echoes import find_echoes
+from phone_ingest.pipeline.indexing import index
 from phone_ingest.pipeline.needs import EVERYTHING, Batch, Need, Redo, needs
 from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.screening import screen
@@ -109,3 +110,4 @@ def _commit(store: Store, analyses: Sequence[Analysis], settings: Settings) -> N
             store.catalogue.echoes.put(find_echoes(store, news))
         store.catalogue.analyses.put(news)
         screen(store)
+        index(store)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.backup import PRIVATE, Backup
-from phone_ingest.pipeline.policy import record_policy
+from phone_ingest.pipeline.policy import change_denied_at_desk, denied_at_desk, record_policy
 from phone_ingest.pipeline.publisher import Publisher
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.revocation import revoked
@@ -101,6 +101,8 @@ def _learn_from(witness: Store, store: Store) -> None:
         if (draw := witness.catalogue.draw()).is_frozen:
             store.catalogue.put_draw(draw)
         store.catalogue.exports.put(witness.catalogue.exports.read())
+        if denied := denied_at_desk(witness):
+            change_denied_at_desk(store, denied)
     theirs = {recording.id: recording for recording in witness.catalogue.recordings.read()}
     restated = [
         ours.model_copy(update={"is_gone": later.is_gone, "rights": later.rights, "stated_at": later.stated_at})

@@ -96,10 +96,11 @@ class Finder:
             yield from found
 
     def _by_origin(self, name: str) -> Iterator[Target]:
-        """Also a work, a source, or a folder of origins."""
+        """Also a work, a source, a folder of origins, or an id, which tells two recordings of one origin apart."""
         known, folder = name_of(name, self.everything), os.path.join(os.path.abspath(name), "")  # noqa: PTH100, PTH118
         for standing in self.everything:
-            if known in standing.recording.names or (not known and standing.recording.origin.startswith(folder)):
+            recording = standing.recording
+            if name == recording.id or known in recording.names or (not known and recording.origin.startswith(folder)):
                 yield Target(standing)
 
     def _by_channel(self, name: str) -> Iterator[Target]:

@@ -52,6 +52,7 @@ from phone_ingest.records.stewardship import (
     Takedown,
     Unreached,
 )
+from phone_ingest.records.wording import IndexEntry, Said, Wording
 
 __all__ = [
     "BUILT",
@@ -75,6 +76,7 @@ __all__ = [
     "Finding",
     "Firmness",
     "Held",
+    "IndexEntry",
     "KeptOut",
     "Loss",
     "Member",
@@ -92,6 +94,7 @@ __all__ = [
     "Record",
     "Recording",
     "Rights",
+    "Said",
     "Screened",
     "Screening",
     "Sex",
@@ -107,6 +110,7 @@ __all__ = [
     "Unreached",
     "Voiceprints",
     "Word",
+    "Wording",
     "Work",
     "digest",
     "losses_of",

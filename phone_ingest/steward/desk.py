@@ -11,9 +11,14 @@ from starlette.exceptions import HTTPException as Refusal
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline import review
 from phone_ingest.pipeline.explain import explanation_of
+from phone_ingest.pipeline.finding import Corpus
+from phone_ingest.pipeline.policy import change_denied_at_desk, denied_at_desk
 from phone_ingest.pipeline.preview import preview
 from phone_ingest.pipeline.status import State
+from phone_ingest.pipeline.targets import Request as TakedownRequest
 from phone_ingest.records import Area
+from phone_ingest.search.query import Query as Words
+from phone_ingest.settings import validated
 from phone_ingest.steward import listing
 from phone_ingest.steward.host import Host, Visitor
 from phone_ingest.steward.overview import overview
@@ -41,6 +46,7 @@ def _visit(request: Request, visitor: Annotated[Visitor, Depends(_visitor)]) -> 
 
 
 Visiting = Annotated[Visit, Depends(_visit)]
+Typed = Annotated[str, Form()]
 Page = Annotated[int, Query(ge=1)]
 routes = APIRouter(dependencies=[Depends(_visitor)])
 
@@ -130,9 +136,50 @@ def show_takedown(visit: Visiting, run: str) -> Response:
     return visit.page("takedown", planned=preview(visit.store, visit.host.takedown_request(run)))
 
 
+@routes.get("/search")
+def show_search(visit: Visiting) -> Response:
+    visit.as_steward()
+    return _search_page(visit)
+
+
+@routes.post("/search")  # since a name in a URL would stay in logs and in the browser's history
+def search(visit: Visiting, q: Typed = "") -> Response:
+    visit.as_steward()
+    return _search_page(visit, q)
+
+
+@routes.post("/search/takedown")
+def ask_takedown(
+    visit: Visiting, recording: Typed = "", start_s: Typed = "", end_s: Typed = "", reason: Typed = "", q: Typed = ""
+) -> Response:
+    visit.as_steward()
+    asked = {"origin": [visit.standing(recording).recording.id], "start_s": start_s, "end_s": end_s}
+    if not reason.strip():
+        raise PhoneError("a takedown needs a reason")
+    visit.host.ask_takedown(visit.visitor, validated(TakedownRequest, asked, "takedown"), reason)
+    return _search_page(visit, q, "The takedown waits under Required Actions. Nothing is erased until it is approved.")
+
+
+@routes.post("/search/deny")
+def deny(visit: Visiting, entry: Typed = "", lift: Annotated[bool, Form()] = False) -> Response:
+    by, words = visit.as_steward(), " ".join(Words(entry).spelt)
+    with visit.store.objects.lock():
+        change_denied_at_desk(visit.store, {entry: None} if lift else {words: by})
+    (visit.host.release_soon if lift else visit.host.withdraw_soon)(visit.visitor)
+    notice = "It is off the deny list." if lift else "It is on the deny list, and is being taken out of every release."
+    return _search_page(visit, notice=notice)
+
+
 @routes.get("/desk.js")
 def script() -> Response:
     return Response(files(__package__).joinpath("templates/desk.js").read_bytes(), media_type="text/javascript")
+
+
+def _search_page(visit: Visit, q: str = "", notice: str = "") -> Response:
+    corpus = Corpus(visit.store, visit.accounts.everything)
+    found = corpus.find(Words(q), limit=PAGE) if q.strip() else None
+    denied = denied_at_desk(visit.store)
+    return visit.page("search", q=q, found=found, coverage=corpus.coverage, denied=denied, notice=notice)
 
 
 def _case(visit: Visit, id: str) -> review.Case:

@@ -23,3 +23,5 @@ class Host:
     """Of a run that waits for approval."""
     withdraw_soon: Callable[[Visitor], None]
     release_soon: Callable[[Visitor], None]
+    ask_takedown: Callable[[Visitor, Request, str], None]
+    """Starts a run, with this reason, that waits for approval."""

@@ -18,6 +18,7 @@ from phone_ingest.records import (
     Draw,
     Echo,
     Export,
+    IndexEntry,
     Note,
     Record,
     Recording,
@@ -45,14 +46,16 @@ class Table(Generic[R]):
     kind: type[R]
     key: str
 
-    def put(self, records: Sequence[R]) -> None:
-        """Add the records in one commit, each replacing the one with its key."""
+    def put(self, records: Sequence[R], *, are_new: bool = False) -> None:
+        """Add the records in one commit, each replacing the one with its key. New ones cost no pass over the rest."""
         if not records:
             return
         rows = to_table(self.kind, {getattr(record, self.key): record for record in records}.values())
         with self._opened() as table:
             if table is None:
                 write_deltalake(self._uri, rows, storage_options=self._options, configuration=_CONFIGURATION)
+            elif are_new:
+                write_deltalake(table, rows, mode="append")
             else:
                 merge = table.merge(rows, f"old.{self.key} = new.{self.key}", "new", "old")
                 merge.when_matched_update_all().when_not_matched_insert_all().execute()
@@ -145,6 +148,7 @@ class Catalogue:
         self.allotments = Table(objects, "allotments", Allotment, "content")
         self.takedowns = Table(objects, "takedowns", Takedown, "id")
         self.exports = Table(objects, "exports", Export, "id")
+        self.index = Table(objects, "index", IndexEntry, "content")
         self._objects = objects
 
     @property

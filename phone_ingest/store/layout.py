@@ -44,5 +44,9 @@ def heard(content: str, language: str) -> str:
     return f"{results(content)}heard-{language}.json"
 
 
+def wording(content: str) -> str:
+    return f"{results(content)}wording"
+
+
 def voiceprints(content: str) -> str:
     return f"{VOICEPRINTS}/{content}.npz"

@@ -10,6 +10,8 @@ from bs4 import BeautifulSoup
 from fastapi import Header, HTTPException
 from fastapi.testclient import TestClient
 
+from phone_ingest.pipeline.preview import preview
+from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.targets import Request
 from phone_ingest.records import Reason
 from phone_ingest.steward.desk import desk, routes
@@ -58,6 +60,7 @@ def visit(project, asked):
         lambda run: Request(agreement=["gift"]),
         lambda by: asked.append("withdraw"),
         lambda by: asked.append("release"),
+        lambda by, request, reason: asked.append((request, reason)),
     )
     return lambda who: TestClient(desk(host), headers={"who": who})
 
@@ -101,6 +104,47 @@ def test_only_a_steward_hears_or_reads_what_is_not_public(visit):
 
     public = html(viewer.get(link(viewer, "/recordings", HOSTILE))).audio["src"]
     assert viewer.get(public, headers={"Range": "bytes=1-3"}).content == b"LaC"
+
+
+def submit(client, form, **typed):
+    fields = {field["name"]: field.get("value", "") for field in form.select("[name]")}
+    return client.post(form["action"], data=fields | typed)
+
+
+def test_a_steward_finds_and_hears_words_and_goes_on_to_a_takedown(visit, asked, project):
+    steward, viewer = visit("marta"), visit("viewer")
+    assert viewer.get("/search").status_code == 403
+    assert "/search" not in viewer.get("/").text
+    form = html(steward.get(link(steward, "/", "Search"))).form
+    assert html(submit(steward, form, q="Federica")).mark is None
+    hostile = html(submit(steward, form, q=HOSTILE))
+    assert (hostile.input["value"], len(hostile.find_all("script"))) == (HOSTILE, 1)
+
+    hit = html(submit(steward, form, q="orologi")).find("a", string="one.wav").find_parent("tr")
+    assert (hit.mark.text, "Federica" in hit.text) == ("orologi", False)
+    assert steward.get(hit.audio["src"]).content[:4] == b"fLaC"
+    assert "needs a reason" in submit(steward, hit.select_one(".acts")).text
+    assert "Required Actions" in submit(steward, hit.select_one(".acts"), reason="asked by letter").text
+    ((request, reason),) = asked
+    loss = preview(project.store, request).recordings[0]
+    assert (reason, loss.is_whole) == ("asked by letter", False)
+    assert hit.audio["src"].endswith(f"/{loss.excerpt.clip.start}")
+
+
+def test_a_hit_goes_on_the_deny_list_and_comes_off_it(visit, asked, project):
+    client = visit("marta")
+
+    def hit():
+        return html(client.post("/search", data={"q": "orologi"})).find("a", string="one.wav")
+
+    page = html(submit(client, hit().find_parent("tr").form))
+    assert (asked, hit()) == (["withdraw"], None)
+    assert "Not searched" in page.text
+    withdraw(project.store, project.save())
+    assert hit() is None
+    submit(client, page.find("button", string="Remove").parent)
+    withdraw(project.store, project.save())
+    assert hit()
 
 
 def test_a_donation_is_heard_before_it_is_approved_and_a_decision_needs_a_note(visit, asked):

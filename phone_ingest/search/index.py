@@ -1,0 +1,45 @@
+"""The index: each recording's spellings and sounds as plain text, which is scanned and never sorted."""
+
+from collections.abc import Iterator
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from phone_ingest.records import IndexEntry, Wording
+from phone_ingest.search.query import Query
+from phone_ingest.search.words import runs
+
+_TEXT = pa.large_string()  # Delta Lake gives views, which Arrow cannot search
+_SOUNDS = pa.schema({"content": _TEXT, "sounds": _TEXT})
+
+
+def entry_of(content: str, basis: str, wording: Wording) -> IndexEntry:
+    lines = [*runs(wording.written), *runs(wording.heard)]
+    return IndexEntry(
+        content=content,
+        basis=basis,
+        unheard_samples=sum(clip.length for clip in wording.unheard),
+        spellings="\n".join(f" {' '.join(word.spelt for word in line)} " for line in lines),
+        sounds="\n".join(" ".join(word.sound for word in line) for line in lines),
+    )
+
+
+def spelling(query: Query, entries: pa.Table) -> list[str]:
+    """The contents that have its very words."""
+    has_it = pc.match_substring(entries["spellings"].cast(_TEXT), f" {' '.join(query.spelt)} ")
+    return [str(content) for content in entries["content"].cast(_TEXT).filter(has_it).to_pylist()]
+
+
+def sounding(query: Query, entries: pa.Table) -> Iterator[tuple[str, float]]:
+    """The contents that have words like it, with the confidence of each such place."""
+    likeness: dict[str, float] = {}
+    for batch in entries.select(_SOUNDS.names).cast(_SOUNDS).to_batches(200):
+        # Arrow cannot list a pattern's matches, but it can fence them in, and split there.
+        parts = pc.split_pattern(pc.replace_substring_regex(batch["sounds"], query.pattern, "\t\\0\t\0"), "\t")
+        owners, parts = pc.list_parent_indices(parts), parts.flatten()
+        is_match = pc.starts_with(parts[1:], "\0")
+        found = batch["content"].take(owners[:-1].filter(is_match)), parts[:-1].filter(is_match)
+        for content, sounds in set(zip(*(column.to_pylist() for column in found), strict=True)):
+            if sounds not in likeness:
+                likeness[sounds] = query.likeness(sounds)
+            yield content, likeness[sounds]
