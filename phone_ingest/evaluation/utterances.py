@@ -39,8 +39,8 @@ class Utterances:
 def read_utterances(path: Path) -> Utterances:
     # Files that were joined end to end have byte-order marks inside.
     content = unicodedata.normalize("NFC", decode_text(path.read_bytes())).replace("\ufeff", "").rstrip("\x1a")
-    if "\0" in content:
-        raise PhoneError(f"{path} is not text: save it as UTF-8")
+    if "\0" in content or "\x1b" in content:
+        raise PhoneError(f"{path} is not plain text: save it as UTF-8, with no NULs or colour codes")
     numbered = enumerate(map(str.strip, content.split("\n")), 1)
     lines = {number: line for number, line in numbered if line and not line.startswith(";;")}
     # A remark such as "(ride)" may end a line too, but not a different one on most lines.

@@ -58,7 +58,8 @@ def test_missing_extra_and_repeated_ids_are_reported(score):
         ("uno (a)\ndue (b)\ntre\n", "line 3"),
         ("{ uno / due } (a)\n", "not supported"),
         ("a,uno due\n", "CSV"),
-        (b"fLaC\0\0\0\x22", "not text"),
+        (b"fLaC\0\0\0\x22", "not plain text"),
+        ("a \x1b[31muno\x1b[0m\n", "colour codes"),
     ],
 )
 def test_what_cannot_be_scored_is_refused(score, said, message):
