@@ -1,5 +1,6 @@
 """The command that finds words in the speech."""
 
+import gc
 import json
 from collections.abc import Mapping
 from itertools import groupby
@@ -33,8 +34,9 @@ def search(
     config: ConfigOption = None,
 ) -> None:
     """Find words and phrases in transcripts and in recognized speech, by spelling and by sound."""
+    if not index:
+        gc.disable()  # a query is soon over, and would spend much of its time looking for garbage in vain
     from phone_ingest.pipeline.finding import LIMIT, Corpus
-    from phone_ingest.pipeline.standing import standings
     from phone_ingest.privacy.lists import read_list
     from phone_ingest.search.query import LEAST_CONFIDENCE, Query
 
@@ -43,7 +45,8 @@ def search(
         raise BadParameter("say what to search for")
     opened = existing_store(store, settings := settings_from(config))
     failure = _index(opened, settings) if index else None
-    corpus, least = Corpus(opened, standings(opened)), LEAST_CONFIDENCE if confidence is None else confidence
+    corpus = Corpus.opened(opened, next(iter(queries.values()), None))
+    least = LEAST_CONFIDENCE if confidence is None else confidence
     measures = corpus.measured(queries.values(), reference, least) if reference else {}
     found = {} if reference else {text: corpus.find(query, least, limit or LIMIT) for text, query in queries.items()}
     if as_json:

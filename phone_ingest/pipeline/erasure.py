@@ -100,7 +100,7 @@ def _cut_out(store: Store, content: str, erased: Sequence[Span]) -> None:
     else:
         _erase(store, [layout.voiceprints(content), layout.wording(content)])
         store.catalogue.index.delete([content])
-    _erase(store, [layout.results(content)], keeping=(layout.wording(content), analysis and analysis.bundle))
+    _erase(store, [layout.results(content)], keeping=(layout.wording(content), analysis.bundle if analysis else None))
 
 
 def _silence_original(store: Store, content: str, erased: Sequence[Span], is_stereo: bool) -> None:

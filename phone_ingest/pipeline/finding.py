@@ -1,14 +1,13 @@
 """Finds words in the corpus. The index only says where to look: what may be shown is decided at each query."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Literal
 
-import pyarrow as pa
-
 from phone_ingest.pipeline.indexing import basis, stored
-from phone_ingest.pipeline.standing import Standing
+from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.records import Reason, Record, Said, Wording
 from phone_ingest.search import index
 from phone_ingest.search.query import LEAST_CONFIDENCE, Query
@@ -63,10 +62,24 @@ class Coverage(Record):
         return [gap for gap in why if gap[0]]
 
 
+class _Scanner:
+    """Reads each column of the index when it is first needed, and remembers its answers to the last query."""
+
+    def __init__(self, store: Store) -> None:
+        column = cache(lambda name: store.catalogue.index.arrow(["content", name]))
+        self.spelling = lru_cache(1)(lambda query: index.spelling(query, column("spellings")))
+        self.sounding = lru_cache(1)(lambda query: index.sounding(query, column("sounds")))
+
+    def prepare(self, query: Query) -> None:
+        if len(self.spelling(query)) <= LIMIT:
+            self.sounding(query)
+
+
 class Corpus:
     """The store as it stood when `everything` was worked out."""
 
-    def __init__(self, store: Store, everything: Sequence[Standing]) -> None:
+    def __init__(self, store: Store, everything: Sequence[Standing], scanner: _Scanner | None = None) -> None:
+        self._scanner = scanner or _Scanner(store)
         self._store, self._lengths = store, {s.recording.origin: s.num_samples for s in everything}
         held = [s for s in everything if not (s.copy_of or s.ruling.reason is Reason.TAKEN_DOWN)]
         self._waiting = [s for s in held if s.is_wanted and not _is_ready(s)]
@@ -74,6 +87,15 @@ class Corpus:
         entries = store.catalogue.index.arrow(["content", "basis", "unheard_samples"]).to_pylist()
         bases = {content: s.outcome and basis(s.outcome) for content, s in self.ready.items()}
         self._indexed = {e["content"]: e["unheard_samples"] for e in entries if bases.get(e["content"]) == e["basis"]}
+
+    @staticmethod
+    def opened(store: Store, expected: Query | None = None) -> "Corpus":
+        """As it stands now. Working that out takes as long as a scan of the index, so both are done at once."""
+        scanner = _Scanner(store)
+        with ThreadPoolExecutor(1) as thread:
+            if expected:
+                thread.submit(scanner.prepare, expected)  # if it fails, `find` tries again and says why
+            return Corpus(store, standings(store), scanner)
 
     def unheard_samples(self, content: str) -> int:
         return int(self._indexed.get(content, _kept_samples(self.ready[content])))
@@ -107,20 +129,12 @@ class Corpus:
 
     def _promising(self, query: Query, least: float) -> Iterator[tuple[str, float]]:
         """Each content with the best confidence that it may give, from the best down. A common word ends it early."""
-        exact = sorted(self._indexed.keys() & index.spelling(query, self._spellings))
+        exact = sorted(self._indexed.keys() & self._scanner.spelling(query))
         yield from ((content, 1) for content in exact)
         if least < 1:
-            best = dict(sorted(index.sounding(query, self._sounds), key=lambda pair: pair[1]))
+            best = self._scanner.sounding(query)
             others = sorted((best.keys() & self._indexed.keys()) - set(exact), key=lambda c: (-best[c], c))
             yield from ((content, best[content]) for content in others if best[content] >= least)
-
-    @cached_property
-    def _spellings(self) -> pa.Table:
-        return self._store.catalogue.index.arrow(["content", "spellings"])
-
-    @cached_property
-    def _sounds(self) -> pa.Table:
-        return self._store.catalogue.index.arrow(["content", "sounds"])
 
     def _hits(self, content: str, query: Query, least: float) -> list[Hit]:
         standing = self.ready[content]

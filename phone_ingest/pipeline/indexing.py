@@ -30,7 +30,10 @@ def index(store: Store) -> None:
 
 def index_without(store: Store, analysis: Screened, erased: Sequence[Span]) -> None:
     """`analysis` is what a takedown leaves."""
-    put(store, [(analysis, gathered(store, analysis, erased))])
+    if store.objects.exists(layout.wording(analysis.content)):
+        put(store, [(analysis, gathered(store, analysis, erased))])
+    else:
+        store.catalogue.index.delete([analysis.content])
 
 
 def gathered(store: Store, analysis: Screened, erased: Sequence[Span]) -> Wording:

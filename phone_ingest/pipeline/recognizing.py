@@ -12,7 +12,6 @@ from phone_ingest.models.device import workers_that_fit
 from phone_ingest.models.whisper import Whisper
 from phone_ingest.pipeline import indexing
 from phone_ingest.pipeline.finding import Corpus
-from phone_ingest.pipeline.standing import standings
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.pipeline.workers import Allowance, Job, Progress, run_jobs
 from phone_ingest.records import Brief, Said, Screened
@@ -43,7 +42,7 @@ def index_audio(store: Store, engine: Engine, progress: Progress) -> dict[str, P
     """Returns what failed, by origin. A rerun tries only that."""
     with store.objects.lock():
         indexing.index(store)
-    corpus, jobs, failed = Corpus(store, standings(store)), [], {}
+    corpus, jobs, failed = Corpus.opened(store), [], dict[str, PhoneError]()
     for analysis in store.catalogue.analyses.stream_as(Screened, list(filter(corpus.unheard_samples, corpus.ready))):
         erased = corpus.ready[analysis.content].erased
         brief, clips = analysis.recipe.brief, indexing.gathered(store, analysis, erased).unheard

@@ -201,6 +201,8 @@ def standings(store: Store) -> list[Standing]:
 
 def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo], held: Collection[str]) -> list[Standing]:
     """Among those that can be released, shared audio stays with dev or test, the best rights, or the first."""
+    if not echoes:
+        return list(found)
     precedence = {
         s.outcome.id: (s.outcome.content not in held, _FREEST_FIRST.index(s.ruling.pool), _arrival(s.recording))
         for s in found

@@ -1,6 +1,6 @@
 """The index: each recording's spellings and sounds as plain text, which is scanned and never sorted."""
 
-from collections.abc import Iterator
+from functools import cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,20 +26,19 @@ def entry_of(content: str, basis: str, wording: Wording) -> IndexEntry:
 
 def spelling(query: Query, entries: pa.Table) -> list[str]:
     """The contents that have its very words."""
-    has_it = pc.match_substring(entries["spellings"].cast(_TEXT), f" {' '.join(query.spelt)} ")
+    has_it = pc.match_substring_regex(entries["spellings"].cast(_TEXT), rf"\Q {' '.join(query.spelt)} \E")  # the faster
     return [str(content) for content in entries["content"].cast(_TEXT).filter(has_it).to_pylist()]
 
 
-def sounding(query: Query, entries: pa.Table) -> Iterator[tuple[str, float]]:
-    """The contents that have words like it, with the confidence of each such place."""
-    likeness: dict[str, float] = {}
-    for batch in entries.select(_SOUNDS.names).cast(_SOUNDS).to_batches(200):
+def sounding(query: Query, entries: pa.Table) -> dict[str, float]:
+    """The contents that have words like it, each with the best confidence among those."""
+    likeness, best = cache(query.likeness), dict[str, float]()
+    for batch in entries.select(_SOUNDS.names).cast(_SOUNDS).to_batches(1_000):
         # Arrow cannot list a pattern's matches, but it can fence them in, and split there.
         parts = pc.split_pattern(pc.replace_substring_regex(batch["sounds"], query.pattern, "\t\\0\t\0"), "\t")
         owners, parts = pc.list_parent_indices(parts), parts.flatten()
         is_match = pc.starts_with(parts[1:], "\0")
         found = batch["content"].take(owners[:-1].filter(is_match)), parts[:-1].filter(is_match)
         for content, sounds in set(zip(*(column.to_pylist() for column in found), strict=True)):
-            if sounds not in likeness:
-                likeness[sounds] = query.likeness(sounds)
-            yield content, likeness[sounds]
+            best[content] = max(best.get(content, 0), likeness(sounds))
+    return best

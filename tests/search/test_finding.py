@@ -10,7 +10,6 @@ from phone_ingest.pipeline.indexing import basis, index
 from phone_ingest.pipeline.policy import change_denied_at_desk, record_policy
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.standing import standings
 from phone_ingest.pipeline.takedown import record_takedown
 from phone_ingest.pipeline.targets import Request
 from phone_ingest.records import Finding, Personal, Stretch
@@ -40,16 +39,12 @@ def indexed(invented):
     return invented.store
 
 
-def corpus(store):
-    return Corpus(store, standings(store))
-
-
 def contexts(store, words):
-    return [f"{hit.before} [{hit.words}] {hit.after}".strip() for hit in corpus(store).find(Query(words)).hits]
+    return [f"{hit.before} [{hit.words}] {hit.after}".strip() for hit in Corpus.opened(store).find(Query(words)).hits]
 
 
 def seconds(store):
-    return [round(hours * 3600) for _, hours in corpus(store).coverage]
+    return [round(hours * 3600) for _, hours in Corpus.opened(store).coverage]
 
 
 def heard_on_demand(store, analysis):
@@ -64,11 +59,11 @@ def test_the_surest_hits_come_first_and_a_phrase_may_cross_clips(invented):
     origin = invented.add([2], clips=3, said=SAID)
     invented.add([3], clips=2, text=False)
     store = indexed(invented)
-    first, *others = corpus(store).find(Query("pellizzari")).hits
+    first, *others = Corpus.opened(store).find(Query("pellizzari")).hits
     assert (first.origin, first.start_s, first.end_s, first.confidence) == (origin, 5, 10, 1)
     assert [hit.words for hit in others] == ["Pelizzari.", "Pellissari."]
-    assert dict(corpus(store).find(Query("pellizzari"), limit=1)) == {"hits": (first,), "has_more": True}
-    assert corpus(store).find(Query("pellizzari"), least=1).hits == (first,)
+    assert dict(Corpus.opened(store).find(Query("pellizzari"), limit=1)) == {"hits": (first,), "has_more": True}
+    assert Corpus.opened(store).find(Query("pellizzari"), least=1).hits == (first,)
     assert contexts(store, "treno poi") == ["Prima il [treno. Poi] venne Pellizzari. Infine la nebbia."]
     assert contexts(store, "x'); DROP TABLE index; -- (.*") == []
     assert seconds(store) == [25, 10, 0]
@@ -85,6 +80,16 @@ def test_a_night_adds_its_own_words_and_rewrites_none(invented):
     index(store)
     assert before.items() <= everything_in(invented.folder).items()
     assert len(contexts(store, "nebbia")) == 2
+
+
+def test_the_index_grows_and_forgets_on_s3(s3_url):
+    invented = Invented(s3_url)
+    for speaker in (1, 2):
+        origin = invented.add([speaker], clips=3, said=SAID)
+        store = indexed(invented)
+    record_takedown(store, Request(origin=[origin], start_s=6, end_s=7), "A steward", "asked")
+    withdraw(store, Settings())
+    assert [len(contexts(store, words)) for words in ("Pellizzari", "nebbia")] == [1, 2]
 
 
 def test_what_was_heard_to_align_a_text_is_searched_and_is_not_taken_for_a_full_hearing(invented):
@@ -125,7 +130,7 @@ def test_a_takedown_by_id_is_of_that_recording_and_not_of_a_later_one_at_its_ori
     origin = invented.add([1], clips=3, said=SAID)
     invented.add([2], clips=3)
     invented._recordings[1] = invented._recordings[1].model_copy(update={"origin": origin})
-    (hit,) = corpus(store := indexed(invented)).find(Query("Pellizzari")).hits
+    (hit,) = Corpus.opened(store := indexed(invented)).find(Query("Pellizzari")).hits
     record_takedown(store, Request(origin=[hit.recording], start_s=hit.start_s, end_s=hit.end_s), "A steward", "asked")
     assert (contexts(store, "Pellizzari"), contexts(store, "treno")) == ([], ["Prima il [treno.]"])
 

@@ -32,7 +32,7 @@ def test_the_same_words_are_found_however_they_are_typed(query, text, words):
     assert found(query, as_written(text, ANYWHERE)) == [(words, 1)]
 
 
-@pytest.mark.parametrize("misheard", ["pelizzari", "Pellissari", "pelli zzari", "Bellizzari", "annapellizzari"])
+@pytest.mark.parametrize("misheard", ["pelizzari", "Pellissari", "pelli zzari", "Bellizzari", "luisapellizzari"])
 def test_a_misheard_name_is_found_with_less_confidence(misheard):
     ((words, confidence),) = found("Pellizzari", as_heard(f"con la signora {misheard} ieri", ANYWHERE))
     assert (words, confidence < 1) == (misheard, True)
@@ -62,7 +62,7 @@ def test_the_index_leads_to_every_slip_that_the_query_matches(words, at, put, re
     entries = pa.Table.from_pylist([dict(index.entry_of("it", "", Wording(heard=said)))])
     confidences = [match.confidence for match in query.matches(said, LEAST_CONFIDENCE)]
     assert bool(index.spelling(query, entries)) == (1 in confidences)
-    assert not confidences or max(dict(index.sounding(query, entries)).values()) >= LEAST_CONFIDENCE
+    assert not confidences or index.sounding(query, entries)["it"] >= LEAST_CONFIDENCE
 
 
 def test_each_occurrence_answers_for_one_hit(tmp_path):
