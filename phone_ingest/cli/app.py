@@ -2,7 +2,7 @@
 
 from typer import Typer
 
-from phone_ingest.cli import export, inspect, make, nightly, splits, steward, takedown, upkeep
+from phone_ingest.cli import evaluate, export, inspect, make, nightly, search, splits, steward, takedown, upkeep
 
 app = Typer(
     help="Builds Phoné, an open corpus of spoken Italian. Start with: phone-ingest demo",
@@ -22,7 +22,8 @@ for command in (
         steward.explain,
         steward.supply_text,
     ),
-    export.export,
+    *(export.export, evaluate.evaluate, evaluate.score),
+    search.search,
     *(takedown.takedown, takedown.receipts),
     *(splits.tag, upkeep.reprocess, upkeep.upkeep, upkeep.backup, upkeep.restore),
 ):
