@@ -83,10 +83,11 @@ def _transformers(name: str, device: Device, settings: Settings) -> Recognize:
         )
     except Exception as error:  # the hub's client, the configuration and the weights each raise their own
         raise PhoneError(f"{name} is no file, nor a speech model that can be loaded: {one_line(error)}") from error
-    is_multilingual = getattr(getattr(pipeline.model, "generation_config", None), "is_multilingual", False)
-    options: dict[str, Any] = (
-        {"generate_kwargs": {"language": LANGUAGE, "task": "transcribe"}} if is_multilingual else {}
-    )
+    # Greedy, as with CTranslate2. The pipeline's own default is five beams.
+    decoding: dict[str, Any] = {"num_beams": 1}
+    if getattr(getattr(pipeline.model, "generation_config", None), "is_multilingual", False):
+        decoding |= {"language": LANGUAGE, "task": "transcribe"}
+    options: dict[str, Any] = {"generate_kwargs": decoding} if pipeline.model.can_generate() else {}
 
     def recognize(audio: Floats) -> str:
         result: Any = pipeline({"raw": audio, "sampling_rate": RATE}, **options)
