@@ -1,5 +1,6 @@
 """The command that finds words in the speech."""
 
+import atexit
 import gc
 import json
 from collections.abc import Mapping
@@ -35,7 +36,9 @@ def search(
 ) -> None:
     """Find words and phrases in transcripts and in recognized speech, by spelling and by sound."""
     if not index:
-        gc.disable()  # a query is soon over, and would spend much of its time looking for garbage in vain
+        # A query is soon over, and would spend much of its time looking for garbage in vain.
+        gc.disable()
+        atexit.register(gc.freeze)
     from phone_ingest.pipeline.finding import LIMIT, Corpus
     from phone_ingest.privacy.lists import read_list
     from phone_ingest.search.query import LEAST_CONFIDENCE, Query

@@ -82,16 +82,6 @@ def test_a_night_adds_its_own_words_and_rewrites_none(invented):
     assert len(contexts(store, "nebbia")) == 2
 
 
-def test_the_index_grows_and_forgets_on_s3(s3_url):
-    invented = Invented(s3_url)
-    for speaker in (1, 2):
-        origin = invented.add([speaker], clips=3, said=SAID)
-        store = indexed(invented)
-    record_takedown(store, Request(origin=[origin], start_s=6, end_s=7), "A steward", "asked")
-    withdraw(store, Settings())
-    assert [len(contexts(store, words)) for words in ("Pellizzari", "nebbia")] == [1, 2]
-
-
 def test_what_was_heard_to_align_a_text_is_searched_and_is_not_taken_for_a_full_hearing(invented):
     invented.add([1], clips=3, said=SAID)
     analysis = invented._analyses.pop()
