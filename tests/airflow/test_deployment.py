@@ -239,6 +239,17 @@ def test_an_import_and_then_its_release_each_wait_for_a_steward(airflow, world, 
     assert decided >= {(Act.IMPORTED, "interviews", APPROVER), (Act.PUBLISHED, "internal release 2", ADMIN)}
 
 
+def test_a_search_hit_starts_a_takedown_which_erases_nothing_if_it_is_rejected(airflow, world, store):
+    before = released(store)
+    (recording,) = (r.id for r in store().catalogue.recordings.read() if r.origin == world.origins[0])
+    hit = {"recording": recording, "start_s": "1.25", "end_s": "2", "reason": "a name is said"}
+    airflow.client(STEWARD).post("/phone/search/takedown", data=hit).raise_for_status()
+    run = airflow.runs("phone_takedown")[-1]
+    assert "of 1 recording*" in airflow.question(run)
+    assert airflow.answer(run, STEWARD, "Reject") == 200
+    assert (airflow.ended(run), airflow.states(run)["erase"], released(store)) == ("success", "skipped", before)
+
+
 def test_a_night_with_no_date_and_nothing_to_do_is_green_and_so_is_upkeep(airflow, store):
     runs = airflow.trigger("phone_nightly", sources=["librivox"], dry_run=True), airflow.trigger("phone_upkeep")
     assert [airflow.ended(run) for run in runs] == ["success", "success"]
