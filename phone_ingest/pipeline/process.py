@@ -28,7 +28,10 @@ log = logging.getLogger(__name__)
 def process(store: Store, engine: Engine, progress: Progress, redo: Redo | None = None) -> dict[str, Fault]:
     """Analyse whatever in the store still needs it. A rerun does nothing."""
     record_policy(store, engine.settings)
-    return process_batch(store, engine, progress, EVERYTHING, redo)
+    failed = process_batch(store, engine, progress, EVERYTHING, redo)
+    with store.objects.lock():
+        index(store)  # what a run that was killed had committed
+    return failed
 
 
 def process_batch(

@@ -12,11 +12,12 @@ from rapidfuzz.distance import Levenshtein
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Finding, Personal, Record, Stretch, digest
-from phone_ingest.text.normalize import normalize, sound_of
+from phone_ingest.text.normalize import FILLED_PAUSE, normalize, sound_of, unglued
 from phone_ingest.textfile import decode_text
 
 LETTERS_A_SLIP = 7  # an entry may be misheard by one letter in so many
 MOST_BYTES = 10**6
+_HESITATION = re.compile(rf"\W*(?:{FILLED_PAUSE}|<\w+>)\W*", re.IGNORECASE)
 
 
 class Lists(Record):
@@ -91,4 +92,6 @@ def read_list(path: Path) -> tuple[str, ...]:
 
 
 def _sounds(text: str) -> list[str]:
-    return [sound for word in re.split(r"[\s'’-]+", text) if (sound := sound_of(word))]
+    """Without hesitations, which may fall in the middle of a name."""
+    words = (word for word in re.split(r"[\s'’-]+", unglued(text)) if not _HESITATION.fullmatch(word))
+    return [sound for word in words if (sound := sound_of(word))]

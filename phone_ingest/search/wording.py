@@ -25,7 +25,9 @@ def wording_of(analysis: Screened, earlier: Wording, thorough: Iterable[Hearing]
         return Wording(clips=clips, written=written, heard=heard, unheard=unheard)
 
     heard = [word for word in earlier.heard if overlaps(unchecked, word.start, word.end)]
-    done, wanted = set(earlier.clips) - set(earlier.unheard), set(unchecked) - set(earlier.clips)
+    # A clip that has lost its transcript is as good as new.
+    known = set(earlier.clips) - set(_holding(untranscribed, earlier.written))
+    done, wanted = known - set(earlier.unheard), set(unchecked) - known
     thorough = list(thorough)
     for hearing in (*thorough, *rough):
         free = sorted(wanted - set(_holding(clips, heard)))

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from phone_ingest.privacy.lexicon import is_ordinary
 from phone_ingest.records import Said
-from phone_ingest.text.normalize import normalize, sound_of
+from phone_ingest.text.normalize import normalize, sound_of, unglued
 from phone_ingest.timeline import Span, overlaps, samples
 
 LONGEST_PAUSE = samples(2)  # within a phrase
@@ -19,7 +19,7 @@ def words_of(text: str, span: Span = Span(0, 1)) -> list[Said]:  # noqa: B008
     >>> [(word.text, word.spelt, word.sound) for word in words_of("«Quell'hotel» <unk> 18")]
     [("«Quell'", 'quell', 'cuel'), ('hotel»', 'hotel', 'otel'), ('18', 'diciotto', 'dicioto')]
     """
-    pieces = re.findall(rf"[^\s{_JOINERS}]+[{_JOINERS}]?", text)
+    pieces = re.findall(rf"[^\s{_JOINERS}]+[{_JOINERS}]?", unglued(text))
     return [Said(piece, *span, *forms) for piece in pieces if (forms := _forms(piece.rstrip(_JOINERS)))]
 
 

@@ -33,6 +33,14 @@ def normalize(text: str) -> str:
     return " ".join(f"<{word}>" if _FILLED_PAUSE.fullmatch(word) else word for word in text.split() if word != "~")
 
 
+def unglued(text: str) -> str:
+    """
+    >>> unglued("disse—Rossi/Bianchi...e l'altro 3,5")
+    "disse— Rossi/ Bianchi... e l'altro 3,5"
+    """
+    return re.sub(r"(?<=[^\W\d_])([^\w\s'’~\u0300-\u036f-]+)(?=[^\W\d_])", r"\1 ", text)
+
+
 def as_typed_today(word: str) -> str:
     """A recognizer finds old accents, curly apostrophes and opening quotes unlikely, however plainly they are said.
 

@@ -12,6 +12,8 @@ from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.takedown import record_takedown
 from phone_ingest.pipeline.targets import Request
+from phone_ingest.pipeline.upkeep import compact
+from phone_ingest.privacy.lists import Lists
 from phone_ingest.records import Finding, Personal, Stretch
 from phone_ingest.search.query import Query
 from phone_ingest.search.words import as_heard
@@ -152,3 +154,24 @@ def test_audio_that_has_yet_to_be_anonymized_is_not_searched(invented):
     rights = recording.rights.model_validate(dict(recording.rights) | {"protection": "anonymize"})
     store.catalogue.recordings.put([recording.model_copy(update={"rights": rights})])
     assert (contexts(store, "Pellizzari"), seconds(store)) == ([], [0, 0, 15])
+
+
+def test_a_name_that_is_glued_to_punctuation_or_parted_by_a_hesitation_is_found_and_can_be_denied(invented):
+    said = "Poi disse—Pellizzari.", "La legge Conti/Bianchi.", "Venne mario ehm rossi."
+    invented.add([1], clips=3, said=said)
+    store, stretches = indexed(invented), [Stretch(*clip, text, "", ()) for clip, text in zip(CLIPS, said, strict=True)]
+    for name, stretch in zip(("Pellizzari", "Bianchi", "Mario Rossi"), stretches, strict=True):
+        assert len(contexts(store, name)) == 1
+        assert Lists(deny=[name]).barred(stretches) == [stretch]
+
+
+def test_upkeep_indexes_what_a_killed_run_left_and_a_clip_that_loses_its_text_counts_as_unsearched(invented):
+    invented.add([1], clips=3, said=SAID)
+    invented.commit()
+    compact(store := invented.store)
+    assert len(contexts(store, "Pellizzari")) == 1
+    (old,) = store.catalogue.analyses.read()
+    recipe, clips = old.recipe.model_copy(update={"engine": "new"}), [clip._replace(passage=None) for clip in old.clips]
+    store.catalogue.analyses.put([old.model_copy(update={"recipe": recipe, "clips": tuple(clips)})])
+    compact(store)
+    assert (contexts(store, "Pellizzari"), seconds(store)) == ([], [0, 15, 0])
