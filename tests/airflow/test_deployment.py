@@ -245,7 +245,8 @@ def test_a_search_hit_starts_a_takedown_which_erases_nothing_if_it_is_rejected(a
     hit = {"recording": recording, "start_s": "1.25", "end_s": "2", "reason": "a name is said"}
     airflow.client(STEWARD).post("/phone/search/takedown", data=hit).raise_for_status()
     run = airflow.runs("phone_takedown")[-1]
-    assert "of 1 recording*" in airflow.question(run)
+    assert (run["conf"]["origin"], float(run["conf"]["start"])) == ([recording], 1.25)
+    assert "will be erased" in airflow.question(run)
     assert airflow.answer(run, STEWARD, "Reject") == 200
     assert (airflow.ended(run), airflow.states(run)["erase"], released(store)) == ("success", "skipped", before)
 
