@@ -5,10 +5,10 @@ from datetime import date
 from functools import cache
 
 from phone_ingest.pipeline.budget import Budget
+from phone_ingest.pipeline.facts import standings
 from phone_ingest.pipeline.harvest import harvest
 from phone_ingest.pipeline.process import process
 from phone_ingest.pipeline.release import release
-from phone_ingest.pipeline.standing import standings
 from phone_ingest.settings import load_settings
 from phone_ingest.sources.base import Scope
 from phone_ingest.sources.registry import configured_sources

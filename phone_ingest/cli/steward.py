@@ -37,11 +37,11 @@ def cases(context: Context, store: StoreOption = None, config: ConfigOption = No
         return
     from phone_ingest.cli.display import clock, say
     from phone_ingest.errors import counted
-    from phone_ingest.pipeline.review import waiting
-    from phone_ingest.pipeline.standing import standings
+    from phone_ingest.pipeline.ledger import Ledger
+    from phone_ingest.pipeline.review import cases_of
     from phone_ingest.pipeline.status import HOUR
 
-    found = waiting(standings(_store(store, config)))
+    found = cases_of(Ledger(_store(store, config)))
     for case in found:
         hours = clock(sum(standing.num_samples for standing in case.standings) / HOUR)
         title = case.standings[0].recording.rights.title

@@ -19,13 +19,14 @@ def reprocess(
     """Cut old recordings again with today's settings and models, after showing the cost."""
     from phone_ingest.cli import display, reports
     from phone_ingest.errors import PhoneError
+    from phone_ingest.pipeline.ledger import Ledger
     from phone_ingest.pipeline.needs import Redo
     from phone_ingest.pipeline.process import due, process
     from phone_ingest.speech.engine import prepare_engine
 
     opened = existing_store(store, settings := settings_from(config))
     engine, redo = prepare_engine(settings), Redo(sources=frozenset(source or ()), ids=frozenset(ids or ()))
-    if not any(map(redo.has, opened.catalogue.recordings.read())):
+    if not any(redo.chosen(Ledger(opened))):
         raise PhoneError("no recording has that source and id")
     reports.show_cost(needed := due(opened, engine, redo=redo), settings.cores)
     if not needed:

@@ -1,77 +1,84 @@
 """Gives each recording its split under the draw. Only what is new or has changed is looked at."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
+from typing import NamedTuple
 
-from phone_ingest.pipeline.held_out import HeldOut, Studied, clips_in, people_of, studied
+from phone_ingest.pipeline.held_out import HeldOut, Studied, clips_in, studied
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.standing import Standing
-from phone_ingest.pipeline.voices import prints_of
+from phone_ingest.pipeline.voices import sounding_like
 from phone_ingest.records import Allotment, Draw, Held, KeptOut, Shared, digest
-from phone_ingest.store.store import Store
+from phone_ingest.store.database import listed, rows
 
 LINKED_SHARE = 0.25  # of a person's recordings; one false link must not cost train all of a prolific reader
 
 
-def releasable(everything: Sequence[Standing]) -> list[Standing]:
-    """As they would stand with no splits."""
-    bare = (replace(standing, allotment=None) if standing.allotment else standing for standing in everything)
-    return [standing for standing in bare if not standing.fault and not standing.is_replaced]
+class Candidate(NamedTuple):
+    """A recording that could be released if there were no splits."""
+
+    id: str
+    content: str
+    analysis: str
+    facts: str
+    work: str | None
+    people: list[str]
+    has_text: bool
+    samples_to_split: int
 
 
-def allot(store: Store, draw: Draw, everything: Sequence[Standing]) -> bool:
+def candidates_of(ledger: Ledger) -> list[Candidate]:
+    sql = f"SELECT {', '.join(Candidate._fields)} FROM entries WHERE samples_to_split > 0 ORDER BY added_at, origin"
+    return list(map(Candidate._make, rows(ledger.query(sql))))
+
+
+def unsplit(ledger: Ledger, ids: Collection[str]) -> list[Standing]:
+    return [replace(standing, allotment=None) for standing in ledger.standings(ids)]
+
+
+def allot(ledger: Ledger, draw: Draw, candidates: Sequence[Candidate]) -> bool:
     """Whether anything changed, which may call for another round. The caller holds the lock."""
-    table, held = store.catalogue.allotments, {one.content: one for one in draw.held}
-    done = {allotment.content: allotment for allotment in table.read()}
-    if gone := done.keys() - {standing.recording.content for standing in everything if held}:
-        table.delete(gone)
+    table, held = ledger.store.catalogue.allotments, {one.content: one for one in draw.held}
+    done = table.arrow(["content", "basis", "names_a_held_voice"])
+    sql = "SELECT content FROM done WHERE NOT $are_splits OR NOT EXISTS (FROM entries WHERE content = done.content)"
+    table.delete(gone := ledger.query(sql, done=done, are_splits=bool(held))[0].to_pylist())
     if not held:
         return bool(gone)
 
-    candidates = releasable(everything)
-    theirs = (facts_of(standing) for standing in everything if standing.recording.content in held)
-    common, linked = digest(draw.id, *theirs), _linked_people(store, candidates, done)
-    due = {}
-    for standing in candidates:
-        assert standing.outcome
-        basis = digest(common, facts_of(standing), sorted(linked & people_of(store, standing)))
-        if not (before := done.get(standing.outcome.content)) or before.basis != basis:
-            due[standing.outcome.content] = standing, basis
+    theirs = ledger.values("facts", "content IN (FROM held)", held=listed(held))
+    common, bases = digest(draw.id, *theirs), dict(rows(done.select(["content", "basis"])))
+    linked = _linked_people(candidates, set(done["content"].filter(done["names_a_held_voice"]).to_pylist()))
+    due = []
+    for one in candidates:
+        if bases.get(one.content) != (basis := digest(common, one.facts, *sorted(linked.intersection(one.people)))):
+            due.append((one, Allotment(content=one.content, analysis=one.analysis, basis=basis)))
     if due:
-        table.put(_allotments(store, HeldOut(store, draw.held, everything), held, due, linked))
+        table.put(_allotments(ledger, held, due, linked))
     return bool(gone or due)
 
 
-def facts_of(standing: Standing) -> str:
-    outcome, description = standing.outcome, standing.recording.description
-    return digest(outcome and outcome.id, description.model_dump_json(), standing.named_voices)
-
-
-def _linked_people(store: Store, candidates: Sequence[Standing], done: Mapping[str, Allotment]) -> set[str]:
+def _linked_people(candidates: Sequence[Candidate], naming_a_held_voice: Set[str]) -> set[str]:
     """Those whom voiceprints find to be a held speaker under another name."""
-    recordings, linked = Counter[str](), Counter[str]()
-    for standing in (standing for standing in candidates if len(standing.recording.description.people) == 1):
-        recordings.update(person := people_of(store, standing))
-        if (allotment := done.get(standing.recording.content or "")) and allotment.names_a_held_voice:
-            linked.update(person)
+    solos = [one for one in candidates if len(one.people) == 1]
+    recordings = Counter(one.people[0] for one in solos)
+    linked = Counter(one.people[0] for one in solos if one.content in naming_a_held_voice)
     return {person for person, count in linked.items() if count >= LINKED_SHARE * recordings[person]}
 
 
 def _allotments(
-    store: Store, held_out: HeldOut, held: Mapping[str, Held], due: Mapping[str, tuple[Standing, str]], linked: Set[str]
+    ledger: Ledger, held: Mapping[str, Held], due: Sequence[tuple[Candidate, Allotment]], linked: Set[str]
 ) -> list[Allotment]:
-    found = {
-        content: Allotment(content=content, analysis=standing.outcome.id, basis=basis)
-        for content, (standing, basis) in due.items()
-        if standing.outcome
-    }
-    standings = [standing for standing, _ in due.values()]
+    theirs = ledger.where("content IN (FROM held)", held=listed(held))
+    held_out, found = HeldOut(ledger.store, list(held.values()), theirs), {one.content: train for one, train in due}
+    # Only these can share anything, so the clips of the rest are not read.
+    contents, people = held.keys() | sounding_like(ledger, held_out.prints), held_out.people | linked
     suspects = [
-        standing
-        for standing, prints in zip(standings, prints_of(store, standings), strict=True)
-        if standing.recording.content in held or held_out.may_share(standing, prints, linked)
+        one.id
+        for one, _ in due
+        if one.has_text or one.content in contents or one.work in held_out.works or not people.isdisjoint(one.people)
     ]
-    for one in studied(store, suspects):
+    for one in studied(ledger.store, unsplit(ledger, suspects)):
         if (content := one.analysis.content) in held:
             update: dict[str, object] = {"split": held[content].split, "kept_out": _not_drawn(held[content], one)}
         else:

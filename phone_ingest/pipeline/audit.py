@@ -1,23 +1,24 @@
 """Looks back from the releases to the catalogue: `verify` and `lineage`."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
 
 from phone_ingest.errors import counted
-from phone_ingest.pipeline.revocation import has_lost_its_right, removed_list, revoked
+from phone_ingest.pipeline.facts import Facts
+from phone_ingest.pipeline.revocation import Packed, removed_list, revoked
 from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.privacy.mixing import starts
-from phone_ingest.records import Area, Member
+from phone_ingest.records import Area, Member, Pool
 from phone_ingest.release import integrity
-from phone_ingest.release.lineage import Lineage, shards_of
+from phone_ingest.release.lineage import TERMS, Lineage, shards_of
 from phone_ingest.release.schema import REMOVED, Row, Shard
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import strictest
+from phone_ingest.store.database import rows as rows_of
 from phone_ingest.store.store import Store
 
 
@@ -31,36 +32,39 @@ def verify(store: Store, threads: int, is_due: Callable[[Shard], bool] = lambda 
     """Whatever is wrong with any retained release. Only the shards that are due are read."""
     # Under the lock, or a release in the making would look like stray files.
     with store.objects.lock():
-        screen(store)
-        by_id = {standing.recording.id: standing for standing in standings(store)}
+        ledger = screen(store)
         found = [f"the takedown {r.id} is unfinished" for r in Tombstones(store).receipts if not r.finished_at]
         for shelf in (Shelf(store.objects, area) for area in Area):
             found += integrity.file_problems(shelf, manifests := shelf.retained())
-            found += shard_problems(store, shelf, shards_of(manifests), by_id, threads, is_due)
-            removed = removed_list(store, shelf, revoked(Lineage(store.catalogue), by_id, shelf.area))
+            found += shard_problems(ledger.facts, shelf, shards_of(manifests), threads, is_due)
+            removed = removed_list(store, shelf, revoked(ledger, Lineage.ever_in(store.catalogue, shelf.area)))
             if shelf.removed() not in (None, removed):
                 found.append(f"{shelf.key(REMOVED)} does not list the keys that were withdrawn")
         return list(dict.fromkeys(found))
 
 
 def shard_problems(
-    store: Store,
+    facts: Facts,
     shelf: Shelf,
     shards: Collection[Shard],
-    by_id: Mapping[str, Standing],
     threads: int,
     is_due: Callable[[Shard], bool] = lambda shard: True,
 ) -> Iterator[str]:
-    """Each must be whole, as the catalogue says, and have its right and its protection."""
+    """Each must be whole, as the catalogue says, and have its right and its protection, whatever the ledger says."""
+    store = facts.store
     yield from integrity.shard_problems(shelf, filter(is_due, shards), threads, partial(_against_lineage, store, shelf))
-    retained = Lineage(store.catalogue, shards)
+    retained, terms, barred = Lineage(store.catalogue, shards), defaultdict(list), {}
     yield from (f"{shelf.key(url)} has no lineage in the catalogue" for url in retained.untraced())
-    for placement in retained.placements():
-        standing = by_id.get(placement.recording)
-        name = standing.recording.origin if standing else "an unknown recording"
-        if has_lost_its_right(placement, standing) or placement.pool.area is not shelf.area:
-            yield f"{shelf.area}/ holds clips of {name}, which has no right to be there as they are"
-    for url, keys in sorted(retained.holding((), {id: standing.barred for id, standing in by_id.items()}).items()):
+    for recording, *packed in rows_of(retained.placements.select(TERMS)):
+        terms[recording].append(Packed(*packed))
+    for standing in facts.standings(terms.keys()):
+        recording = standing.recording
+        barred[recording.id] = standing.barred
+        if not all(p.hold_under(standing.ruling) and Pool(p.pool).area is shelf.area for p in terms[recording.id]):
+            yield f"{shelf.area}/ holds clips of {recording.origin}, which has no right to be there as they are"
+    if terms.keys() - barred.keys():
+        yield f"{shelf.area}/ holds clips of an unknown recording, which has no right to be there"
+    for url, keys in sorted(retained.holding((), barred).items()):
         yield f"{shelf.key(url)} holds personal data or erased audio in {counted(len(keys), 'sample')}: {min(keys)}"
 
 

@@ -66,7 +66,7 @@ def _moved(known: Known, found: Sequence[Recording]) -> Iterator[Recording]:
     """Earlier records of these very files, under a path that is gone or is another name for them."""
     origins = {recording.origin for recording in found}
     for recording in found:
-        for earlier in known.by_content.get(recording.content, ()):
+        for earlier in known.having("content", recording.content):
             path = Path(earlier.origin)
             is_elsewhere = earlier.source == BUILT and earlier.origin not in origins and not earlier.is_gone
             if is_elsewhere and (not os.path.exists(path) or path.resolve() == Path(recording.origin).resolve()):  # noqa: PTH110

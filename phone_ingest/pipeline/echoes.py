@@ -29,7 +29,11 @@ def find_echoes(store: Store, analyses: Sequence[Analysis]) -> list[Echo]:
     for (content, other), shared in stretches.items():
         ids = by_content[content].id, by_content[other].id
         if repeated := _repeated(by_content[content], by_content[other], shared):
-            echoes.append(Echo(id=digest(*ids), analysis=ids[0], other=ids[1], clips=repeated))
+            echoes.append(
+                Echo(
+                    id=digest(*ids), analysis=ids[0], other=ids[1], content=content, other_content=other, clips=repeated
+                )
+            )
     return echoes
 
 
@@ -47,6 +51,7 @@ def _repeated(ours: Analysis, theirs: Analysis, shared: Sequence[tuple[Span, int
 
 def stored_marks(store: Store) -> Iterator[tuple[str, Marks]]:
     for batch in store.catalogue.analyses.batches(["content", "marks"]):
-        offsets, values = batch["marks"].offsets.to_numpy(), batch["marks"].values.to_numpy()
+        marks = batch["marks"].combine_chunks()
+        offsets, values = marks.offsets.to_numpy(), marks.values.to_numpy()
         for row, content in enumerate(batch["content"].to_pylist()):
             yield content, values[offsets[row] : offsets[row + 1]]

@@ -14,6 +14,7 @@ from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.fingerprint import sample_of
 from phone_ingest.errors import Unusable
 from phone_ingest.pipeline.indexing import index_without
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, losses_of, now
 from phone_ingest.speech.clustering import Prints
@@ -50,6 +51,8 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
     catalogue.screenings.delete(whole)
     catalogue.analyses.delete(whole)
     catalogue.recordings.delete([recording.id for recording in leaving])
+    catalogue.voices.delete(cut)
+    Ledger.kept(store)
     catalogue.forget_history()
     store.objects.forget_versions(f"{layout.DRAFTS}/")
 

@@ -39,7 +39,7 @@ class Explanation(Record):
 
 
 def explain(store: Store, target: str) -> list[Explanation]:
-    return [explanation_of(store, standing) for standing in select(store, target)]
+    return [explanation_of(store, standing) for standing in select(store, target).standings]
 
 
 def explanation_of(store: Store, standing: Standing) -> Explanation:

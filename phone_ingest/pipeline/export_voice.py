@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from phone_ingest.audio.decode import decode, decode_channel, recorded_rate
 from phone_ingest.errors import PhoneError, counted
 from phone_ingest.exports.parts import Item
-from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.facts import standings
+from phone_ingest.pipeline.standing import Standing
 from phone_ingest.records import Analysis, Pool, Protection
 from phone_ingest.release.lineage import Lineage
 from phone_ingest.release.shelf import check_content
@@ -74,8 +75,12 @@ class Voice:
 
     def _permitted(self, rows: pa.Table) -> Iterator[tuple[str, Place]]:
         pools = dict(zip(rows["key"].to_pylist(), map(Pool, rows["pool"].to_pylist()), strict=True))
-        by_id, wanted = {s.recording.id: s for s in standings(self._store)}, defaultdict[str, dict[Span, str]](dict)
-        for key, recording, span in Lineage(self._store.catalogue).spans("key", pools.keys()):
+        spans, wanted = (
+            Lineage(self._store.catalogue).spans("key", pools.keys()),
+            defaultdict[str, dict[Span, str]](dict),
+        )
+        by_id = {s.recording.id: s for s in standings(self._store, {recording for _, recording, _ in spans})}
+        for key, recording, span in spans:
             if (standing := by_id.get(recording)) and _allows(standing, pools[key], span):
                 wanted[content := standing.recording.content or ""][span] = key
                 self._silenced.update([content] if standing.erased else [])

@@ -3,17 +3,20 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, lru_cache
+from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from phone_ingest.pipeline.indexing import basis, stored
-from phone_ingest.pipeline.standing import Standing, standings
-from phone_ingest.records import Reason, Record, Said, Wording
+from phone_ingest.pipeline.indexing import stored
+from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.pipeline.standing import Standing
+from phone_ingest.records import Record, Said, Wording
 from phone_ingest.search import index
 from phone_ingest.search.query import LEAST_CONFIDENCE, Query
 from phone_ingest.search.reference import Measures, measure, read_reference
 from phone_ingest.search.wording import without
 from phone_ingest.search.words import runs, text_of
+from phone_ingest.store.database import rows
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span, merged, overlaps, samples
 
@@ -75,52 +78,64 @@ class _Scanner:
             self.sounding(query)
 
 
-class Corpus:
-    """The store as it stood when `everything` was worked out."""
+class Searchable(NamedTuple):
+    id: str
+    origin: str
+    unheard_samples: int
+    is_indexed: bool
 
-    def __init__(self, store: Store, everything: Sequence[Standing], scanner: _Scanner | None = None) -> None:
-        self._scanner = scanner or _Scanner(store)
-        self._store, self._lengths = store, {s.recording.origin: s.num_samples for s in everything}
-        held = [s for s in everything if not (s.copy_of or s.ruling.reason is Reason.TAKEN_DOWN)]
-        self._waiting = [s for s in held if s.is_wanted and not _is_ready(s)]
-        self.ready = {s.outcome.content: s for s in held if s.outcome and s.outcome.bundle and _is_ready(s)}
-        entries = store.catalogue.index.arrow(["content", "basis", "unheard_samples"]).to_pylist()
-        bases = {content: s.outcome and basis(s.outcome) for content, s in self.ready.items()}
-        self._indexed = {e["content"]: e["unheard_samples"] for e in entries if bases.get(e["content"]) == e["basis"]}
+
+class Corpus:
+    """The store as the ledger has it."""
+
+    def __init__(self, ledger: Ledger, scanner: _Scanner | None = None) -> None:
+        self.ledger, self._store, self._scanner = ledger, ledger.store, scanner or _Scanner(ledger.store)
+        sql = """
+            SELECT e.content, id, origin, coalesce(unheard_samples, samples_to_search), i.content IS NOT NULL
+            FROM entries e LEFT JOIN indexed i ON (i.content, i.basis) = (e.content, cut)
+            WHERE samples_to_search IS NOT NULL
+        """
+        found = ledger.query(sql, indexed=self._store.catalogue.index.arrow(["content", "basis", "unheard_samples"]))
+        self.ready = {content: Searchable(*fields) for content, *fields in rows(found)}
+        self._indexed = {content for content, one in self.ready.items() if one.is_indexed}
 
     @staticmethod
     def opened(store: Store, expected: Query | None = None) -> "Corpus":
-        """As it stands now. Working that out takes as long as a scan of the index, so both are done at once."""
+        """As it stands now. The index is scanned meanwhile."""
         scanner = _Scanner(store)
         with ThreadPoolExecutor(1) as thread:
             if expected:
                 thread.submit(scanner.prepare, expected)  # if it fails, `find` tries again and says why
-            return Corpus(store, standings(store), scanner)
+            return Corpus(Ledger(store), scanner)
 
-    def unheard_samples(self, content: str) -> int:
-        return int(self._indexed.get(content, _kept_samples(self.ready[content])))
+    @property
+    def with_unheard_clips(self) -> list[str]:
+        return [content for content, one in self.ready.items() if one.unheard_samples]
 
     @property
     def coverage(self) -> Coverage:
-        unheard = sum(map(self.unheard_samples, self.ready))
+        sql = "SELECT sum(samples_to_search)::BIGINT, sum(num_samples * awaits_search::INT)::BIGINT FROM entries"
+        ((ready, waiting),) = rows(self.ledger.query(sql))
+        unheard = sum(one.unheard_samples for one in self.ready.values())
         return Coverage(
-            hours_searched=(sum(map(_kept_samples, self.ready.values())) - unheard) / RATE / 3600,
+            hours_searched=((ready or 0) - unheard) / RATE / 3600,
             hours_unindexed=unheard / RATE / 3600,
-            hours_waiting=sum(standing.num_samples for standing in self._waiting) / RATE / 3600,
+            hours_waiting=(waiting or 0) / RATE / 3600,
         )
 
     def find(self, query: Query, least: float = LEAST_CONFIDENCE, limit: int | None = LIMIT) -> Found:
         hits: list[Hit] = []
-        for content, at_best in self._promising(query, least):
+        for standing, at_best in self._in_full(self._promising(query, least)):
             if limit is not None and sum(hit.confidence >= at_best for hit in hits) > limit:
                 break
-            hits += self._hits(content, query, least)
+            hits += self._hits(standing, query, least)
         hits.sort(key=lambda hit: (-hit.confidence, hit.origin, hit.start_s))
         return Found(hits=hits[:limit], has_more=limit is not None and len(hits) > limit)
 
     def measured(self, queries: Iterable[Query], reference: Path, least: float) -> dict[str, Measures]:
         """By spelling alone, and by sound too."""
-        truth, distinct = read_reference(reference, self._lengths), {tuple(q.spelt): q for q in queries}.values()
+        lengths = dict(rows(self.ledger.query("SELECT origin, num_samples FROM entries ORDER BY added_at")))
+        truth, distinct = read_reference(reference, lengths), {tuple(q.spelt): q for q in queries}.values()
         hits = {query: self.find(query, least, None).hits for query in distinct}
         return {
             name: measure(truth, ((q, [(h.origin, h.span) for h in hits[q] if h.confidence >= bar]) for q in hits))
@@ -129,17 +144,24 @@ class Corpus:
 
     def _promising(self, query: Query, least: float) -> Iterator[tuple[str, float]]:
         """Each content with the best confidence that it may give, from the best down. A common word ends it early."""
-        exact = sorted(self._indexed.keys() & self._scanner.spelling(query))
+        exact = sorted(self._indexed.intersection(self._scanner.spelling(query)))
         yield from ((content, 1) for content in exact)
         if least < 1:
             best = self._scanner.sounding(query)
-            others = sorted((best.keys() & self._indexed.keys()) - set(exact), key=lambda c: (-best[c], c))
+            others = sorted((best.keys() & self._indexed) - set(exact), key=lambda c: (-best[c], c))
             yield from ((content, best[content]) for content in others if best[content] >= least)
 
-    def _hits(self, content: str, query: Query, least: float) -> list[Hit]:
-        standing = self.ready[content]
-        wording = without(stored(self._store, content) or Wording(), standing.erased)
-        hidden = merged([*standing.barred, *_redacted(standing)])
+    def _in_full(self, promising: Iterator[tuple[str, float]]) -> Iterator[tuple[Standing, float]]:
+        """A few at first, and then more and more, since most queries end early."""
+        size = 2 * LIMIT
+        while some := dict(islice(promising, size)):
+            found = {s.recording.content: s for s in self.ledger.standings([self.ready[c].id for c in some])}
+            yield from ((found[content], at_best) for content, at_best in some.items() if content in found)
+            size *= 4
+
+    def _hits(self, standing: Standing, query: Query, least: float) -> list[Hit]:
+        wording = without(stored(self._store, standing.recording.content or "") or Wording(), standing.erased)
+        hidden = merged([*standing.barred, *standing.redacted])
 
         def among(words: Sequence[Said], source: Source) -> Iterator[Hit]:
             for run in runs(words, hidden):
@@ -164,18 +186,3 @@ class Corpus:
 
 def _repeats(heard: Hit, written: Sequence[Hit]) -> bool:
     return any(hit.confidence >= heard.confidence and overlaps([hit.span], *heard.span) for hit in written)
-
-
-def _is_ready(standing: Standing) -> bool:
-    """Until its protection is as it should be, nobody knows what of it is redacted."""
-    outcome = standing.outcome
-    return bool(outcome and not outcome.has_failed and not standing.want_of_protection)
-
-
-def _redacted(standing: Standing) -> Sequence[Span]:
-    return standing.screening.clips if standing.screening else ()
-
-
-def _kept_samples(standing: Standing) -> int:
-    cut_away = sum(loss.num_samples for loss in standing.outcome.losses) if standing.outcome else 0
-    return standing.num_samples - cut_away - sum(clip.length for clip in _redacted(standing))

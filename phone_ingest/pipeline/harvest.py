@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
+import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from phone_ingest.errors import Paused, PhoneError, Unusable, one_line
@@ -18,11 +19,12 @@ from phone_ingest.pipeline.budget import Budget
 from phone_ingest.pipeline.intake import Known, fetch, keep_text, with_length
 from phone_ingest.pipeline.policy import gate_of, record_policy
 from phone_ingest.pipeline.status import HOUR, Notice
-from phone_ingest.records import Recording, Work, now
+from phone_ingest.records import ON_THE_WEB, Recording, Work, now
 from phone_ingest.rights.gate import Gate
 from phone_ingest.settings import Settings
 from phone_ingest.sources.base import Book, Item, Offer, Problem, Scope, Source, Visit
 from phone_ingest.sources.operator import Operator
+from phone_ingest.store.database import listed
 from phone_ingest.store.store import Store, store_if_any
 
 COMMIT_EVERY_S = 60
@@ -90,7 +92,7 @@ def harvest(
     gate = gate_of(store := store_if_any(store_url), settings)
     if not dry_run:
         record_policy(store := Store(store_url, create=True), settings)
-    works = {work.id for work in store.catalogue.works.read()} if store else set()
+    works = set(store.catalogue.works.arrow(["id"])[0].to_pylist()) if store else set()
     night = _Night(None if dry_run else store, Known(store), works, gate, budget, Operator(settings.contact), scope)
 
     def run(name: str) -> Report:
@@ -113,8 +115,8 @@ def _note_name(source: str) -> str:
 class _Harvester:
     def __init__(self, night: _Night, name: str, source: Source, state: _State, cap_hours: float | None) -> None:
         self._night, self._name, self._source, self._state = night, name, source, state
-        held = (r.expected_samples for r in night.known.by_id.values() if r.source == name and r.content)
-        self._hours_left = (cap_hours or float("inf")) - sum(held) / HOUR
+        self._held = night.known.of_source(name)
+        self._hours_left = (cap_hours or float("inf")) - sum(self._held["expected_samples"].to_pylist()) / HOUR
         self._report, self._texts_are_paused = Report(), False
         self._recordings: list[Recording] = []
         self._works: list[Work] = []
@@ -154,10 +156,10 @@ class _Harvester:
 
     def _is_settled(self, name: str) -> bool:
         """A refusal is not for ever: an agreement or the passing years can lift it."""
-        versions, gate = self._night.known.by_origin.get(name, ()), self._night.gate
-        is_erased = self._night.known.tombstones.banning("origin", name)
-        if is_erased or name in self._night.works or any(recording.content for recording in versions):
+        known, gate = self._night.known, self._night.gate
+        if known.has_fetched(name) or name in self._night.works or known.tombstones.banning("origin", name):
             return True
+        versions = known.having("origin", name)
         # Asking for it by id is asking for a fresh look.
         return not self._night.scope.ids and any(r.fault or gate.judge(r).is_refusal for r in versions)
 
@@ -165,8 +167,9 @@ class _Harvester:
         """After a whole listing of a source whose folder is the truth."""
         if not self._source.is_mirrored or self._night.scope.ids or any(p.is_failure for p in self._report.problems):
             return
-        for held in self._night.known.by_id.values():
-            if held.source == self._name and held.content and not held.is_gone and held.id not in self._offered:
+        unseen = self._held.filter(pc.invert(pc.is_in(self._held["id"], listed(self._offered)[0])))
+        for held in map(Recording.model_validate, unseen.to_pylist()):
+            if not held.is_gone:
                 self._recordings.append(held.model_copy(update={"is_gone": True}))
                 detail = "the file that was harvested is gone or has changed, and leaves the releases"
                 self._report.problems.append(Problem(held.origin, detail, is_failure=False))
@@ -175,8 +178,8 @@ class _Harvester:
         """A site that has changed may list nothing and raise no error. It may be exhausted, so this is said once."""
         if self._night.scope != Scope() or self._report.recordings:
             return
-        given = (r for r in self._night.known.by_id.values() if r.source == self._name and r.is_on_the_web)
-        last = max((recording.added_at for recording in given), default=now())
+        is_on_the_web = pc.match_substring_regex(self._held["origin"], ON_THE_WEB.pattern)
+        last = pc.max(self._held["added_at"].filter(is_on_the_web)).as_py() or now()
         if now() - last > STALL and self._state.stalled_since != last:
             self._state.stalled_since = last
             detail = f"it has given nothing since {last:%Y-%m-%d}: if it should have more, run `phone-ingest doctor`"

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence, Set
 from typing import NamedTuple
 
-from phone_ingest.pipeline.samples import Speaker, person_id, speakers_of
+from phone_ingest.pipeline.pseudonyms import person_id
+from phone_ingest.pipeline.samples import Speaker, speakers_of
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.voices import alike, prints_of
 from phone_ingest.records import Analysis, Clip, Held, KeptOut, Shared
@@ -20,7 +21,7 @@ class Studied(NamedTuple):
 
 def studied(store: Store, some: Sequence[Standing]) -> Iterator[Studied]:
     by_content = {standing.recording.content or "": standing for standing in some}
-    prints = dict(zip(by_content, prints_of(store, list(by_content.values())), strict=True))
+    prints = dict(zip(by_content, prints_of(store, by_content), strict=True))
     for analysis in store.catalogue.analyses.stream_as(Analysis, list(by_content)):
         yield Studied(by_content[analysis.content], analysis, prints[analysis.content])
 
@@ -63,12 +64,6 @@ class HeldOut:
                 own = prints.only({voice for voice, _ in speakers})
                 voices.append(own[own.seconds > 0])
         self.prints, self._sentences = Prints.stacked(voices) if voices else None, Sentences(texts)
-
-    def may_share(self, standing: Standing, prints: Prints | None, people: Set[str]) -> bool:
-        """Without reading its clips. `people` are others who are known to sound like a held voice."""
-        has_person = self._listed(standing, people)
-        has_work = standing.recording.description.work in self.works
-        return bool(standing.has_text or has_work or has_person or alike(prints, self.prints))
 
     def shared_by(self, found: Studied, people: Set[str] = frozenset()) -> tuple[list[KeptOut], bool]:
         """Its clips that may not be in another split, and whether a named person has a held voice in it."""

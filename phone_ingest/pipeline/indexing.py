@@ -1,31 +1,30 @@
 """Keeps the search index in step with the analyses. Whoever calls for a change holds the lock."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from phone_ingest.models.whisper_files import BASE
-from phone_ingest.pipeline.tombstones import Tombstones
-from phone_ingest.records import IndexEntry, Outcome, Screened, Wording, digest
+from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.records import IndexEntry, Outcome, Screened, Wording
 from phone_ingest.search.index import entry_of
 from phone_ingest.search.wording import without, wording_of
 from phone_ingest.store import layout
-from phone_ingest.store.catalogue import AT_ONCE
 from phone_ingest.store.heard import read_heard
 from phone_ingest.store.objects import Missing
 from phone_ingest.store.store import Store
+from phone_ingest.store.table import AT_ONCE
 from phone_ingest.timeline import Span
 
 
-def basis(outcome: Outcome) -> str:
-    return digest(outcome.id, outcome.bundle)
-
-
-def index(store: Store) -> None:
+def index(ledger: Ledger) -> None:
     """Whatever is new or was cut again, and may have words. It recognizes nothing."""
-    done, analyses = _bases(store), store.catalogue.analyses
-    due = [o.content for o in analyses.read_as(Outcome) if done.get(o.content) != basis(o) and _may_have_words(o, done)]
-    tombstones = Tombstones(store if due else None)
-    put(store, ((a, gathered(store, a, tombstones.erased(a.content))) for a in analyses.stream_as(Screened, due)))
+    store, erased = ledger.store, ledger.facts.tombstones.erased
+    sql = """
+        SELECT DISTINCT content FROM entries LEFT JOIN indexed USING (content)
+        WHERE cut != indexed.basis OR (may_have_words AND indexed.basis IS NULL)
+    """
+    due = ledger.query(sql, indexed=store.catalogue.index.arrow(["content", "basis"]))[0].to_pylist()
+    put(store, ((a, gathered(store, a, erased(a.content))) for a in store.catalogue.analyses.stream_as(Screened, due)))
 
 
 def index_without(store: Store, analysis: Screened, erased: Sequence[Span]) -> None:
@@ -56,18 +55,8 @@ def put(store: Store, wordings: Iterable[tuple[Outcome, Wording]]) -> None:
 
     def written(outcome: Outcome, wording: Wording) -> IndexEntry:
         store.objects.write(layout.wording(outcome.content), wording.model_dump_json().encode())
-        return entry_of(outcome.content, basis(outcome), wording)
+        return entry_of(outcome.content, outcome.cut, wording)
 
     entries = (written(*pair) for pair in wordings)
     while some := list(islice(entries, AT_ONCE)):
-        store.catalogue.index.put(some, are_new=_bases(store).keys().isdisjoint(entry.content for entry in some))
-
-
-def _bases(store: Store) -> dict[str, str]:
-    return {row["content"]: row["basis"] for row in store.catalogue.index.arrow(["content", "basis"]).to_pylist()}
-
-
-def _may_have_words(outcome: Outcome, indexed: Collection[str]) -> bool:
-    brief = outcome.recipe.brief
-    was_heard = brief.texts or brief.protection.anonymizes or outcome.recipe.makes_transcripts
-    return outcome.content in indexed or bool(outcome.bundle and was_heard)
+        store.catalogue.index.put(some)

@@ -4,7 +4,12 @@ import hashlib
 import logging
 import tempfile
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from phone_ingest.audio.container import check_length, read_header
 from phone_ingest.errors import Unusable
@@ -14,6 +19,7 @@ from phone_ingest.sources.base import Document, Item
 from phone_ingest.sources.folder import open_file, stamp_of
 from phone_ingest.sources.limits import MAX_AUDIO_BYTES, check_size
 from phone_ingest.store import layout
+from phone_ingest.store.arrow import schema_of
 from phone_ingest.store.objects import sha256_of
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import samples
@@ -25,20 +31,36 @@ class Known:
     """The recordings that a store has, looked up by where they came from."""
 
     def __init__(self, store: Store | None) -> None:
-        recordings = sorted(store.catalogue.recordings.read() if store else (), key=lambda r: r.added_at)
-        self.by_id = {recording.id: recording for recording in recordings}
-        self.by_origin: defaultdict[str, list[Recording]] = defaultdict(list)
-        self.by_content: defaultdict[str | None, list[Recording]] = defaultdict(list)
-        for recording in recordings:
-            self.by_origin[recording.origin].append(recording)
-            if recording.content:
-                self.by_content[recording.content].append(recording)
+        fields = list(Recording.model_fields)
+        self._table = store.catalogue.recordings.arrow(fields) if store else schema_of(Recording).empty_table()
+        self._rows: dict[str, defaultdict[str | None, list[int]]] = {}
         self.tombstones = Tombstones(store)
         self._started = now()
 
+    def having(self, field: Literal["origin", "content"], value: str | None) -> list[Recording]:
+        """Oldest first. A night asks after few of them, so each is made only then."""
+        if field not in self._rows:
+            index = defaultdict[str | None, list[int]](list)
+            for row, found in enumerate(self._table[field].to_pylist()):
+                index[found].append(row)
+            self._rows[field] = index
+        rows = (self._table.slice(row, 1).to_pylist()[0] for row in self._rows[field].get(value, ()) if value)
+        return sorted(map(Recording.model_validate, rows), key=lambda recording: recording.added_at)
+
+    def has_fetched(self, origin: str) -> bool:
+        return origin in self._fetched
+
+    def of_source(self, name: str) -> pa.Table:
+        """What has been fetched from it."""
+        return self._table.filter(pc.and_(pc.equal(self._table["source"], name), self._table["content"].is_valid()))
+
+    @cached_property
+    def _fetched(self) -> set[str]:
+        return set(self._table["origin"].filter(self._table["content"].is_valid()).to_pylist())
+
     def as_stated(self, item: Item, source: str, kind: str) -> Recording:
         """What the item says today, over whatever has been fetched of it already."""
-        fetched = (r for r in self.by_origin.get(item.origin, ()) if r.stamp == item.stamp and r.content)
+        fetched = (r for r in self.having("origin", item.origin) if r.stamp == item.stamp and r.content)
         before = next(fetched, None)
         stated = Recording(
             id=digest(item.origin, None),
@@ -64,9 +86,10 @@ class Known:
         ):
             return None
         recording = self.tombstones.without_erased_people(recording)
-        if before := self.by_id.get(recording.id):
+        versions = self.having("origin", recording.origin)
+        if before := next((version for version in versions if version.id == recording.id), None):
             # Saying the same again is news if something else has been said of the same audio since.
-            rivals = (*self.by_content.get(before.content, ()), *self.by_origin[before.origin])
+            rivals = (*self.having("content", before.content), *versions)
             is_news = any(r.rights != recording.rights and r.stated_at >= before.stated_at for r in rivals)
             kept = ("added_at",) if is_news else ("added_at", "stated_at", "evidence")
             recording = recording.model_copy(update={name: getattr(before, name) for name in kept})
@@ -121,7 +144,7 @@ def _keep_audio(store: Store, path: Path, known: Known) -> tuple[str, int]:
         length = read_header(file).expected_samples
         key = layout.original(content := sha256_of(file))
         # An orphan is written again, which saves it from being swept before its record is committed.
-        is_held = content in known.by_content and store.objects.exists(key)
+        is_held = known.having("content", content) and store.objects.exists(key)
         if not known.tombstones.is_cut(content) and not is_held:
             store.objects.write(key, file)
             if stamp_of(path) != stamp:

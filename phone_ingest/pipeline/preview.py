@@ -6,16 +6,18 @@ from pathlib import Path
 from typing import Self
 
 from phone_ingest.pipeline.export_log import exports_holding
+from phone_ingest.pipeline.held_out import Studied, studied
 from phone_ingest.pipeline.review import write_clip
 from phone_ingest.pipeline.samples import speakers_of
-from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.takedown import Plan, plan
 from phone_ingest.pipeline.targets import Request
-from phone_ingest.pipeline.voices import alike, prints_of
+from phone_ingest.pipeline.voices import alike, prints_of, sounding_like
 from phone_ingest.records import Area, Clip, Record, Unreached
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.speech.clustering import Prints
+from phone_ingest.store.database import listed
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span, overlaps
 
@@ -65,8 +67,8 @@ class Preview(Record):
             "recording": [loss.excerpt for loss in self.recordings],
             "similar": [voice.excerpt for voice in self.similar_voices],
         }
-        for name, listed in excerpts.items():
-            for number, excerpt in enumerate(listed[:MOST_EXCERPTS], 1):
+        for name, some in excerpts.items():
+            for number, excerpt in enumerate(some[:MOST_EXCERPTS], 1):
                 if excerpt:
                     write_clip(store, excerpt.bundle, excerpt.clip, out / f"{name}-{number}.flac")
 
@@ -103,18 +105,17 @@ def _excerpt(store: Store, standing: Standing, erased: tuple[Span, ...]) -> Exce
 
 def _similar(store: Store, found: Plan) -> Iterator[Likeness]:
     targets = [target for target in found.targets if target.voices]
-    heard = zip(targets, prints_of(store, [target.standing for target in targets]), strict=True)
+    heard = zip(targets, prints_of(store, (t.standing.recording.content or "" for t in targets)), strict=True)
     wanted = [prints.only(target.voices) for target, prints in heard if prints]
     if not wanted or not (theirs := Prints.stacked(wanted)).seconds.any():
         return
-    theirs, others = theirs[theirs.seconds > 0], [s for s in standings(store) if s.outcome and not s.copy_of]
-    for standing, prints in zip(others, prints_of(store, others), strict=True):
-        if voices := alike(prints, theirs):
-            yield from _staying(store, standing, voices, found)
+    contents = listed(sounding_like(found.ledger, theirs := theirs[theirs.seconds > 0]))
+    for other in studied(store, found.ledger.where("content IN (FROM contents) AND NOT is_copy", contents=contents)):
+        yield from _staying(store, other, alike(other.prints, theirs), found)
 
 
-def _staying(store: Store, standing: Standing, voices: set[int], found: Plan) -> Iterator[Likeness]:
-    (analysis,) = store.catalogue.analyses.read([standing.recording.content or ""])
+def _staying(store: Store, other: Studied, voices: set[int], found: Plan) -> Iterator[Likeness]:
+    standing, analysis, _ = other
     cut, by_speaker = found.cuts.get(analysis.content), defaultdict(list)
     for clip, speaker in zip(analysis.clips, speakers_of(store, standing, analysis), strict=True):
         is_going = cut and (cut.spans is None or overlaps(cut.spans, clip.start, clip.end))

@@ -6,23 +6,26 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.audit import shard_problems
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.mixes import mixed
 from phone_ingest.pipeline.revocation import removed_list, revoked
 from phone_ingest.pipeline.samples import pieces_of
 from phone_ingest.pipeline.splits import draw_name
-from phone_ingest.pipeline.standing import Standing
 from phone_ingest.records import now
 from phone_ingest.release.balance import UNKNOWN
 from phone_ingest.release.documents import documented
 from phone_ingest.release.drafts import Draft, DraftShelf
-from phone_ingest.release.lineage import Lineage, Placement, shards_of
+from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.packing import Packer, kind_of
 from phone_ingest.release.schema import Changes, Manifest, Shard
 from phone_ingest.release.shelf import Damaged, Shelf, content_path
 from phone_ingest.rights.credits import credits_text
 from phone_ingest.settings import Settings
+from phone_ingest.store.database import rows
 from phone_ingest.store.objects import ConfirmLock, Missing
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import Span, samples
@@ -37,17 +40,20 @@ log = logging.getLogger(__name__)
 class Publisher:
     """Its caller holds the lock."""
 
-    store: Store
+    ledger: Ledger
     shelf: Shelf
-    by_id: Mapping[str, Standing]
     settings: Settings
     confirm_lock: ConfirmLock
+
+    @property
+    def store(self) -> Store:
+        return self.ledger.store
 
     def withdraw(self) -> None:
         """Revise every retained release that holds audio with no right to be there."""
         history, packer = self.shelf.retained(), self._packer(self.shelf)
         self._check_catalogue(Lineage(self.store.catalogue, shards_of(history)))
-        leaving = revoked(Lineage(self.store.catalogue), self.by_id, self.shelf.area)
+        leaving = revoked(self.ledger, Lineage.ever_in(self.store.catalogue, self.shelf.area))
         rewritten = _rewritten(packer, shards_of(history), leaving)
         for index, manifest in reversed(list(enumerate(history))):
             if rewritten.keys() & manifest.shards:
@@ -70,12 +76,13 @@ class Publisher:
         latest, packer = self.shelf.latest(), self._packer(aside := DraftShelf.over(self.shelf))
         aside.discard()
         before = latest.shards if latest else ()
-        wanted = {s.edition: s for s in self.by_id.values() if s.belongs_in(self.shelf.area)}
         lineage = Lineage(self.store.catalogue, before)
-        outdated = lineage.holding({p.edition for p in lineage.placements()} - wanted.keys(), {})
-        shards = self._with_what_is_missing(packer, wanted, _replacing(before, _rewritten(packer, before, outdated)))
+        sql = "SELECT edition FROM placed EXCEPT SELECT edition FROM entries WHERE area = $area"
+        outdated = self.ledger.query(sql, placed=lineage.lengths, area=self.shelf.area.value)[0].to_pylist()
+        kept = _replacing(before, _rewritten(packer, before, lineage.holding(outdated, {})))
+        shards = self._with_what_is_missing(packer, kept)
 
-        credits = content_path("credits", self._credits(Lineage(self.store.catalogue, shards).placements()), ".txt")
+        credits = content_path("credits", self._credits(Lineage(self.store.catalogue, shards).placements), ".txt")
         draw = self.store.catalogue.draw()
         stated = {"credits": credits, "splits": draw.firmness, "draw": draw_name(self.store, draw)}
         if not latest or tuple(shards) != before or latest.model_dump(include=set(stated)) != stated:
@@ -95,7 +102,7 @@ class Publisher:
             for lost in sorted((draft.manifest.files & aside.published) - self.shelf.paths()):
                 raise PhoneError(f"the new release is not published, since {self.shelf.key(lost)} is missing")
             new = [shard for shard in draft.manifest.shards if shard.url not in aside.published]
-            for problem in shard_problems(self.store, aside, new, self.by_id, self.settings.cores):
+            for problem in shard_problems(self.ledger.facts, aside, new, self.settings.cores):
                 raise PhoneError(f"the new release is not published, since {problem}")
 
     def publish(self) -> None:
@@ -106,31 +113,33 @@ class Publisher:
             self.shelf.copy_documents(draft.manifest)
             aside.discard()
             self.shelf.sweep(self.shelf.retained())
-            ever_revoked = revoked(Lineage(self.store.catalogue), self.by_id, self.shelf.area)
+            ever_revoked = revoked(self.ledger, Lineage.ever_in(self.store.catalogue, self.shelf.area))
             self.shelf.list_removed(removed_list(self.store, self.shelf, ever_revoked))
 
     def _packer(self, shelf: Shelf) -> Packer:
         return Packer(shelf, self.store.catalogue.shards, round(self.settings.shard_mb * 1e6))
 
     def _check_catalogue(self, lineage: Lineage) -> None:
-        analysed = {id for id, standing in self.by_id.items() if standing.outcome}
-        if lineage.untraced() or not analysed.issuperset(p.recording for p in lineage.placements()):
+        sql = "SELECT recording FROM placed EXCEPT SELECT id FROM entries WHERE analysis IS NOT NULL"
+        if lineage.untraced() or len(self.ledger.query(sql, placed=lineage.placements)):
             # Going on would take the unknown audio out, or pack it a second time.
             raise PhoneError(
                 f"{self.shelf.area}/ holds clips that the catalogue does not know: restore private/catalogue"
             )
 
-    def _with_what_is_missing(self, packer: Packer, wanted: Mapping[str, Standing], shards: list[Shard]) -> list[Shard]:
+    def _with_what_is_missing(self, packer: Packer, shards: list[Shard]) -> list[Shard]:
         lineage = Lineage(self.store.catalogue, shards)
-        released = {placement.edition: placement.num_samples for placement in lineage.placements()}
-        missing = {edition: s.releasable_samples - released.get(edition, 0) for edition, s in wanted.items()}
-        missing = {edition: count for edition, count in missing.items() if count > 0}
+        sql = """
+            SELECT id, edition, coalesce(samples, 0) AS held, releasable_samples - held AS missing
+            FROM entries LEFT JOIN placed USING (edition) WHERE area = $area AND missing > 0 ORDER BY added_at, origin
+        """
+        short = rows(self.ledger.query(sql, placed=lineage.lengths, area=self.shelf.area.value))
         present = defaultdict[str, set[Span]](set)
-        for edition, _, span in lineage.spans("edition", missing.keys()):
+        for edition, _, span in lineage.spans("edition", [edition for _, edition, held, _ in short if held]):
             present[edition].add(span)
 
-        for editions in _mixing_groups(missing):
-            group = [wanted[edition] for edition in editions]
+        for ids in _mixing_groups({id: missing for id, *_, missing in short}):
+            group = self.ledger.standings(ids)
             pieces = mixed(self.store, pieces_of(self.store, group, present), group)
             # Small shards join the new clips, so that nightly leftovers do not pile up.
             kinds = {kind_of(piece.sample) for piece in pieces}
@@ -139,17 +148,20 @@ class Publisher:
             shards = [shard for shard in shards if shard not in small] + packer.pack(pieces)
         return shards
 
-    def _credits(self, placed: Sequence[Placement]) -> bytes:
-        return credits_text(self.by_id[placement.recording].ruling.credit for placement in placed).encode()
+    def _credits(self, placed: pa.Table) -> bytes:
+        lines = self.ledger.values("credit", "id IN (SELECT recording FROM placed)", placed=placed)
+        return credits_text(lines).encode()
 
     def _manifest(self, shelf: Shelf, shards: Sequence[Shard], **fields: Any) -> Manifest:
-        placed = Lineage(self.store.catalogue, shards).placements()
+        placed = Lineage(self.store.catalogue, shards).placements
+        sql = """
+            SELECT kind, style, coalesce(p.license, 'none'), p.protection, sum(samples)::BIGINT
+            FROM placed p JOIN entries ON id = recording GROUP BY ALL ORDER BY ALL
+        """
         composition = {heading: Counter[str]() for heading in ("Source", "Style", "Licence", "Protection")}
-        for placement in placed:
-            recording = self.by_id[placement.recording].recording
-            values = recording.kind, recording.description.style, placement.license or "none", placement.protection
+        for *values, count in rows(self.ledger.query(sql, placed=placed)):
             for counts, value in zip(composition.values(), values, strict=True):
-                counts[value or UNKNOWN] += placement.num_samples
+                counts[value or UNKNOWN] += count
         contents = {
             "shards": shards,
             "metadata": [shard.metadata for shard in shards],
@@ -181,8 +193,8 @@ def _replacing(shards: Sequence[Shard], rewritten: Mapping[Shard, list[Shard]]) 
 def _mixing_groups(missing: Mapping[str, int]) -> Iterator[list[str]]:
     group: list[str] = []
     filled = 0
-    for edition, count in missing.items():
-        group.append(edition)
+    for recording, count in missing.items():
+        group.append(recording)
         filled += count
         if filled >= MIXING_GROUP:
             yield group

@@ -12,6 +12,7 @@ from phone_ingest.models.device import workers_that_fit
 from phone_ingest.models.whisper import Whisper
 from phone_ingest.pipeline import indexing
 from phone_ingest.pipeline.finding import Corpus
+from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.pipeline.workers import Allowance, Job, Progress, run_jobs
 from phone_ingest.records import Brief, Said, Screened
@@ -41,19 +42,19 @@ class Task:
 def index_audio(store: Store, engine: Engine, progress: Progress) -> dict[str, PhoneError]:
     """Returns what failed, by origin. A rerun tries only that."""
     with store.objects.lock():
-        indexing.index(store)
+        indexing.index(screen(store))
     corpus, jobs, failed = Corpus.opened(store), [], dict[str, PhoneError]()
-    for analysis in store.catalogue.analyses.stream_as(Screened, list(filter(corpus.unheard_samples, corpus.ready))):
-        erased = corpus.ready[analysis.content].erased
+    for analysis in store.catalogue.analyses.stream_as(Screened, corpus.with_unheard_clips):
+        erased = corpus.ledger.facts.tombstones.erased(analysis.content)
         brief, clips = analysis.recipe.brief, indexing.gathered(store, analysis, erased).unheard
         if clips and not brief.protection.anonymizes:  # a second hearing would not be searched for personal data
             hearing = _with_best_recognizer(engine)
-            task = Task(store.objects.url, analysis.content, indexing.basis(analysis), clips, brief.spoken, hearing)
+            task = Task(store.objects.url, analysis.content, analysis.cut, clips, brief.spoken, hearing)
             jobs.append(Job(task, sum(clip.length for clip in clips), hearing.time_limit_s(analysis.num_samples)))
     cores = engine.settings.cores
     results = run_jobs(hear, jobs, workers_that_fit(engine.device, cores), cores, progress)
     while done := list(islice(results, COMMIT_EVERY)):
-        failed |= {corpus.ready[t.content].recording.origin: e for t, e in done if isinstance(e, PhoneError)}
+        failed |= {corpus.ready[t.content].origin: e for t, e in done if isinstance(e, PhoneError)}
         _commit(store, [(task, words) for task, words in done if not isinstance(words, PhoneError)])
     return failed
 
@@ -95,7 +96,7 @@ def _commit(store: Store, done: Sequence[tuple[Task, list[Said]]]) -> None:
             a.content: a for a in store.catalogue.analyses.read_as(Screened, [task.content for task, _ in done])
         }
         for task, words in done:
-            if (analysis := analyses.get(task.content)) and indexing.basis(analysis) == task.basis:
+            if (analysis := analyses.get(task.content)) and analysis.cut == task.basis:
                 wording = indexing.gathered(store, analysis, tombstones.erased(task.content))
                 wordings.append((analysis, with_heard(wording, task.clips, words)))
         indexing.put(store, wordings)

@@ -7,12 +7,13 @@ from dataclasses import replace
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.backup import back_up_if_behind
 from phone_ingest.pipeline.erasure import erase_what_is_due
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.policy import record_policy
 from phone_ingest.pipeline.publisher import Publisher
 from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.splits import settle
-from phone_ingest.pipeline.standing import standings
 from phone_ingest.pipeline.takedown import catch_up
+from phone_ingest.pipeline.voices import gather_voices
 from phone_ingest.records import Act, Area, Decision, digest
 from phone_ingest.release.drafts import Draft, DraftShelf
 from phone_ingest.release.shelf import Shelf
@@ -82,9 +83,8 @@ def tag(store: Store, name: str, is_wanted: bool = True) -> dict[Area, int]:
 
 
 def _with_splits(publishers: list[Publisher]) -> list[Publisher]:
-    first = publishers[0]
-    settled = settle(first.store, first.settings.splits, list(first.by_id.values()))
-    return [replace(publisher, by_id={s.recording.id: s for s in settled}) for publisher in publishers]
+    settled = settle(publishers[0].ledger, publishers[0].settings.splits)
+    return [replace(publisher, ledger=settled) for publisher in publishers]
 
 
 @contextmanager
@@ -105,13 +105,12 @@ def _after_withdrawing(store: Store, settings: Settings) -> Iterator[list[Publis
 
 
 def _withdraw(store: Store, settings: Settings, confirm_lock: ConfirmLock) -> list[Publisher]:
-    def publishers() -> list[Publisher]:
-        screen(store)
-        by_id = {standing.recording.id: standing for standing in standings(store)}
-        return [Publisher(store, Shelf(store.objects, area), by_id, settings, confirm_lock) for area in Area]
+    def publishers(ledger: Ledger) -> list[Publisher]:
+        return [Publisher(ledger, Shelf(store.objects, area), settings, confirm_lock) for area in Area]
 
-    catch_up(store)
     # The releases go first: they are what others can see, and their lineage needs the catalogue's rows.
-    for publisher in (current := publishers()):
+    for publisher in publishers(ledger := catch_up(screen(store))):
         publisher.withdraw()
-    return publishers() if erase_what_is_due(store, confirm_lock) else current
+    ledger = screen(store) if erase_what_is_due(store, confirm_lock) else ledger
+    gather_voices(ledger)
+    return publishers(ledger)

@@ -1,17 +1,17 @@
 """Makes a store from a backup, and carries out every later takedown before anything is served from it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.backup import PRIVATE, Backup
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.policy import change_denied_at_desk, denied_at_desk, record_policy
 from phone_ingest.pipeline.publisher import Publisher
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.revocation import revoked
 from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.takedown import catch_up
 from phone_ingest.records import Act, Area
 from phone_ingest.release.lineage import Lineage, shards_of
@@ -55,12 +55,10 @@ def restore(backup_url: str, store_url: str, settings: Settings, newest: str | N
         # The backup may have been cut short between a takedown's receipt and its erasing.
         reopened = [takedown.model_copy(update={"finished_at": None}) for takedown in store.catalogue.takedowns.read()]
         store.catalogue.takedowns.put(reopened)
-        catch_up(store)
-        screen(store)
-        by_id = {standing.recording.id: standing for standing in standings(store)}
+        ledger = catch_up(screen(store))
         for area in Area:
-            shelf = _restored_shelf(store, Shelf(backup.objects, area), by_id)
-            Publisher(store, shelf, by_id, settings, confirm_lock).withdraw()
+            shelf = _restored_shelf(ledger, Shelf(backup.objects, area))
+            Publisher(ledger, shelf, settings, confirm_lock).withdraw()
             target.delete(map(shelf.key, shelf.barred))
     withdraw(store, settings)
     target.copy(layout.RESTORING, layout.MARKER)
@@ -112,8 +110,8 @@ def _learn_from(witness: Store, store: Store) -> None:
     store.catalogue.recordings.put(restated)
 
 
-def _restored_shelf(store: Store, copy: Shelf, by_id: Mapping[str, Standing]) -> _Quarantine:
-    leaving = revoked(Lineage(store.catalogue), by_id, copy.area)
+def _restored_shelf(ledger: Ledger, copy: Shelf) -> _Quarantine:
+    store, leaving = ledger.store, revoked(ledger, Lineage.ever_in(ledger.store.catalogue, copy.area))
     barred = {path for s in shards_of(copy.retained()) if s.url in leaving for path in (s.url, s.metadata)}
     shelf, keys = _Quarantine(store.objects, copy.area, frozenset(barred)), set(map(copy.key, barred))
     copy_changed(copy.objects, store.objects, [copy.area], lambda key, _: key not in keys)

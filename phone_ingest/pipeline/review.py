@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.intake import keep_text
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.policy import gate_of
 from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.standing import Standing
 from phone_ingest.records import Act, Clip, Decision, Screened, Work, digest
 from phone_ingest.sources import books
 from phone_ingest.sources.youtube_info import video_id_in
@@ -35,12 +37,17 @@ class Case:
         return self.standings[0].recording.rights.title or self.subject
 
 
-def waiting(everything: Sequence[Standing]) -> list[Case]:
+class Selection(NamedTuple):
+    standings: Sequence[Standing]
+    name: str | None
+    """None for a case."""
+
+
+def cases_of(ledger: Ledger) -> list[Case]:
     groups = defaultdict(list)
-    for standing in everything:
-        if standing.awaits_review:
-            recording = standing.recording
-            groups[recording.description.work or recording.source, standing.ruling.question or ""].append(standing)
+    for standing in ledger.where("awaits_review"):
+        recording = standing.recording
+        groups[recording.description.work or recording.source, standing.ruling.question or ""].append(standing)
     # The id names the very recordings, so that one arriving meanwhile is not approved unseen.
     return [
         Case(digest(question, *sorted(s.recording.id for s in group))[:8], subject, question, group)
@@ -48,20 +55,24 @@ def waiting(everything: Sequence[Standing]) -> list[Case]:
     ]
 
 
-def select(store: Store, target: str) -> Sequence[Standing]:
+def select(store: Store, target: str) -> Selection:
     """The recordings of a case, an origin, a work or a source."""
-    everything = standings(store)
-    found = next((case.standings for case in waiting(everything) if case.id == target), None)
-    name = name_of(target, everything)
-    if found := found or [standing for standing in everything if name in standing.recording.names]:
-        return found
+    ledger = Ledger(store)
+    if name := name_of(target, ledger):
+        return Selection(ledger.where("$name IN (origin, work, source)", name=name), name)
+    if case := next((case for case in cases_of(ledger) if case.id == target), None):
+        return Selection(case.standings, None)
     raise PhoneError(f"no case, origin, work or source is called {target}; a case's id changes when its recordings do")
 
 
-def name_of(target: str, everything: Sequence[Standing]) -> str | None:
+def name_of(target: str, ledger: Ledger) -> str | None:
     """As the catalogue writes it: a path may be relative, and a video has many URLs."""
-    names = {name for standing in everything for name in standing.recording.names}
     video, path = video_id_in(target), os.path.abspath(target)  # noqa: PTH100
+    sql = """
+        SELECT DISTINCT name FROM (SELECT unnest([origin, work, source]) AS name FROM entries)
+        WHERE name IN ($target, $path) OR contains(name, $video) ORDER BY name
+    """
+    names = ledger.query(sql, target=target, path=path, video=video)[0].to_pylist()
     spellings = target, path, *(name for name in names if video and video_id_in(name) == video)
     return next((spelling for spelling in spellings if spelling in names), None)
 
@@ -69,7 +80,7 @@ def name_of(target: str, everything: Sequence[Standing]) -> str | None:
 def listen(store: Store, target: str, out: Path, by: str) -> list[Path]:
     with store.objects.lock():
         screen(store)
-    chosen, written = select(store, target), []
+    chosen, written = select(store, target).standings, []
     note_heard(store, chosen, by)
     for standing, clip in sample_of(store, chosen):
         assert standing.outcome
@@ -120,8 +131,7 @@ def write_clip(store: Store, bundle: str, clip: Clip, path: Path) -> None:
 
 def refuse(store: Store, target: str, by: str, why: str) -> int:
     """Returns how many recordings it is about. `withdraw` then takes them out."""
-    chosen = select(store, target)
-    name = name_of(target, chosen)
+    chosen, name = select(store, target)
     names = {name} if name else {s.recording.description.work or s.recording.origin for s in chosen}
     _record(store, [Decision(subject=name, act=Act.REFUSED, by=by, why=_stated(why)) for name in names])
     return len(chosen)
@@ -129,8 +139,8 @@ def refuse(store: Store, target: str, by: str, why: str) -> int:
 
 def approve(store: Store, target: str, by: str, why: str) -> int:
     """Lift a refusal of exactly this target, or else answer what waits in it. Takes effect at the next release."""
-    chosen = select(store, target)
-    if (name := name_of(target, chosen)) and gate_of(store).refusal_of(name):
+    chosen, name = select(store, target)
+    if name and gate_of(store).refusal_of(name):
         _record(store, [Decision(subject=name, act=Act.LIFTED, by=by, why=_stated(why))])
         return len(chosen)
     if not (chosen := [standing for standing in chosen if standing.awaits_review]):
@@ -146,7 +156,7 @@ def approve(store: Store, target: str, by: str, why: str) -> int:
 
 
 def name_voice(store: Store, origin: str, voice: int, person: str, by: str) -> None:
-    *_, standing = chosen = select(store, origin)
+    *_, standing = chosen = select(store, origin).standings
     recording = standing.recording
     if any(other.recording.origin != recording.origin for other in chosen):
         raise PhoneError(f"{origin} is several recordings, each with voices of its own: name one by its origin")
@@ -171,7 +181,8 @@ def name_voice(store: Store, origin: str, voice: int, person: str, by: str) -> N
 
 def supply_text(store: Store, book: str, file: Path, by: str) -> str:
     """Give a work its text, in place of any that was fetched. Returns the work's id."""
-    works = {s.recording.description.work for s in select(store, f"librivox:{book}" if book.isdigit() else book)}
+    chosen, _ = select(store, f"librivox:{book}" if book.isdigit() else book)
+    works = {standing.recording.description.work for standing in chosen}
     if len(works) != 1 or not (work := works.pop()):
         raise PhoneError(f"{book} is not one book")
     text = keep_text(store, books.from_file(file))

@@ -1,29 +1,48 @@
 """Which released samples may no longer be out, whatever the cause: a lost right, personal data, a takedown."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
-from phone_ingest.pipeline.standing import Standing
-from phone_ingest.records import Area
-from phone_ingest.release.lineage import Lineage, Placement, shards_of
+from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.records import Protection
+from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
+from phone_ingest.rights.gate import Ruling
+from phone_ingest.store.database import rows
 from phone_ingest.store.store import Store
 
 
-def has_lost_its_right(placement: Placement, standing: Standing | None) -> bool:
-    return (
-        standing is None
-        or (standing.ruling.pool, standing.ruling.license) != (placement.pool, placement.license)
-        or not standing.ruling.is_met_by(placement.protection, placement.disguised)
-    )
+class Packed(NamedTuple):
+    """The terms under which clips went into a shard."""
+
+    pool: str
+    license: str | None
+    protection: str
+    disguised: bool
+
+    def hold_under(self, ruling: Ruling) -> bool:
+        is_protected = ruling.is_met_by(Protection(self.protection), self.disguised)
+        return is_protected and (ruling.pool, ruling.license) == (self.pool, self.license)
 
 
-def revoked(lineage: Lineage, by_id: Mapping[str, Standing], area: Area) -> dict[str, set[str]]:
+def revoked(ledger: Ledger, lineage: Lineage) -> dict[str, set[str]]:
     """Keys, by shard."""
-    placed = [placement for placement in lineage.placements() if placement.pool.area is area]
-    editions = {p.edition for p in placed if has_lost_its_right(p, by_id.get(p.recording))}
-    barred = {p.recording: by_id[p.recording].barred for p in placed if p.edition not in editions}
-    urls = {url for placement in placed for url in placement.urls}
-    return {url: keys for url, keys in lineage.holding(editions, barred).items() if url in urls}
+    sql = """
+        SELECT p.pool, p.license, p.protection, p.disguised,
+            e.pool, e.license, coalesce(e.protection, 'none'), e.disguise, list(p.edition)
+        FROM placed p LEFT JOIN entries e ON id = recording GROUP BY ALL
+    """
+    groups, editions = ledger.query(sql, placed=lineage.placements), []
+    for (*packed, pool, license, protection, disguise), some in zip(
+        rows(groups.remove_column(8)), groups[8], strict=True
+    ):
+        if not Packed(*packed).hold_under(
+            Ruling(pool, "", license, protection=Protection(protection), disguise=disguise)
+        ):
+            editions += some.as_py()
+    return lineage.holding(
+        editions, ledger.query("SELECT id AS recording, unnest(barred, recursive := true) FROM entries")
+    )
 
 
 def removed_list(store: Store, shelf: Shelf, ever_revoked: Mapping[str, set[str]]) -> bytes:

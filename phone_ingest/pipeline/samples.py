@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
+from phone_ingest.pipeline.pseudonyms import person_id, recording_id
 from phone_ingest.pipeline.standing import Standing
-from phone_ingest.records import Analysis, Clip, Description, Member, Passage, Person, Recording, Voiceprints
+from phone_ingest.records import Analysis, Clip, Description, Member, Passage, Person, Voiceprints
 from phone_ingest.release.packing import Flac, Piece
 from phone_ingest.release.schema import Sample, TimedWord
 from phone_ingest.store.store import Store
@@ -31,14 +32,6 @@ def pieces_of(store: Store, group: Sequence[Standing], present: Mapping[str, Set
         for clip, speaker in zip(analysis.clips, speakers_of(store, standing, analysis), strict=True):
             if Span(clip.start, clip.end) not in left_out and not overlaps(barred, clip.start, clip.end):
                 yield _piece(store, standing, analysis, clip, speaker)
-
-
-def recording_id(store: Store, content: str) -> str:
-    return store.pseudonym("recording", content)
-
-
-def person_id(store: Store, recording: Recording, person: Person) -> str:
-    return store.pseudonym("speaker", recording.source, person.id)
 
 
 def speakers_of(store: Store, standing: Standing, analysis: Analysis) -> Iterator[Speaker]:

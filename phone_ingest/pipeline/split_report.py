@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.splits import draw_name
-from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.status import HOUR, latest_releases
 from phone_ingest.records import Firmness, Reason, Record, Shared, Split
 from phone_ingest.release.datasheet import balances
@@ -40,7 +41,8 @@ def split_report(store: Store) -> SplitReport:
     shards = [shard for shard in shards_of(latest.values()) if shard.subset == "transcribed"]
     splits: tuple[Split, ...] = "train", "dev", "test"
     found = balances([(Shelf(store.objects, area), manifest) for area, manifest in latest.items()])
-    everything = [standing for standing in standings(store) if not standing.is_replaced]
+    allotments = store.catalogue.allotments.arrow(["content", "kept_out"])
+    is_short = "NOT is_replaced AND content IN (SELECT content FROM allotments WHERE len(kept_out) > 0)"
     return SplitReport(
         firmness=draw.firmness,
         is_released=all(manifest.draw == draw_name(store, draw) for manifest in latest.values()),
@@ -49,7 +51,9 @@ def split_report(store: Store) -> SplitReport:
             split: Spread(speakers=len(one.speakers), largest_speaker=one.largest_speaker, shares=one.shares)
             for split, one in found.items()
         },
-        kept_out=sorted(_exclusions(everything), key=lambda entry: -entry.hours),
+        kept_out=sorted(
+            _exclusions(Ledger(store).where(is_short, allotments=allotments)), key=lambda entry: -entry.hours
+        ),
     )
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from statistics import fmean
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.allotting import allot, facts_of, releasable
+from phone_ingest.pipeline.allotting import Candidate, allot, candidates_of, unsplit
 from phone_ingest.pipeline.backup import back_up_if_behind
-from phone_ingest.pipeline.held_out import HeldOut, Studied, is_unaltered, may_be, people_of, studied
+from phone_ingest.pipeline.held_out import HeldOut, Studied, is_unaltered, may_be, studied
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.samples import Speaker, speakers_of, traits_of
 from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.status import latest_releases
 from phone_ingest.pipeline.voices import leaders
 from phone_ingest.records import Act, Clip, Decision, Draw, Held, Pool, Split, TextKind, Voiceprints
@@ -20,6 +20,7 @@ from phone_ingest.release.drawing import Part, draw
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.settings import SplitSettings
 from phone_ingest.speech.clustering import Prints
+from phone_ingest.store.database import listed
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span, overlaps
 
@@ -27,26 +28,26 @@ from phone_ingest.timeline import RATE, Span, overlaps
 GROWTH, GROWTH_IF_EMPTY = 1.25, 1.05
 
 
-def settle(store: Store, settings: SplitSettings, everything: list[Standing], anew: bool = False) -> list[Standing]:
-    """The standings, once each recording has its split. The caller holds the lock."""
-    current, candidates = store.catalogue.draw(), releasable(everything)
-    hours = sum(standing.releasable_samples for standing in candidates if standing.has_text) / RATE / 3600
+def settle(ledger: Ledger, settings: SplitSettings, anew: bool = False) -> Ledger:
+    """Gives each recording its split. The caller holds the lock."""
+    catalogue, candidates = ledger.store.catalogue, candidates_of(ledger)
+    current, hours = catalogue.draw(), sum(one.samples_to_split for one in candidates if one.has_text) / RATE / 3600
     is_due = (current.held or hours >= settings.least_hours) and _is_outdated(current, candidates, hours)
     if not current.is_frozen and (anew or is_due):
-        store.catalogue.put_draw(current := Draw(held=_drawn(store, candidates, settings), hours_with_text=hours))
-    while allot(store, current, everything):
-        everything = standings(store)
-    return everything
+        catalogue.put_draw(current := Draw(held=_drawn(ledger, candidates, settings), hours_with_text=hours))
+    while allot(ledger, current, candidates):
+        candidates = candidates_of(ledger := Ledger.kept(ledger.store))
+    return ledger
 
 
-def _is_outdated(current: Draw, candidates: Sequence[Standing], hours: float) -> bool:
+def _is_outdated(current: Draw, candidates: Sequence[Candidate], hours: float) -> bool:
     growth, held = GROWTH if current.held else GROWTH_IF_EMPTY, {one.content: one for one in current.held}
-    left = [(held[content], standing) for standing in candidates if (content := standing.recording.content) in held]
+    left = [(held[candidate.content], candidate) for candidate in candidates if candidate.content in held]
     drawn, remaining = _clips_by_split(current.held), _clips_by_split(one for one, _ in left)
     return (
         not current.hours_with_text / growth <= hours <= current.hours_with_text * growth
         or any(remaining[split] * GROWTH < count for split, count in drawn.items())
-        or any(one.facts != facts_of(standing) for one, standing in left)
+        or any(one.facts != candidate.facts for one, candidate in left)
     )
 
 
@@ -58,8 +59,7 @@ def redraw(store: Store, settings: SplitSettings) -> Draw:
     with store.objects.lock():
         if store.catalogue.draw().is_frozen:
             raise PhoneError("the splits are frozen, and cannot be drawn again")
-        screen(store)
-        settle(store, settings, standings(store), anew=True)
+        settle(screen(store), settings, anew=True)
         return store.catalogue.draw()
 
 
@@ -85,7 +85,9 @@ def draw_name(store: Store, made: Draw) -> str | None:
 
 
 def _as_released(store: Store, lineage: Lineage) -> Iterator[Held]:
-    by_edition = {standing.edition: standing for standing in standings(store) if standing.split != "train"}
+    held = listed(one.content for one in store.catalogue.draw().held)
+    drawn = Ledger(store).where("content IN (FROM held)", held=held)
+    by_edition = {standing.edition: standing for standing in drawn if standing.split != "train"}
     clips = defaultdict[str, list[Span]](list)
     for edition, _, span in sorted(lineage.spans("edition", by_edition.keys())):
         clips[edition].append(span)
@@ -99,10 +101,11 @@ def _as_released(store: Store, lineage: Lineage) -> Iterator[Held]:
             )
 
 
-def _drawn(store: Store, candidates: Sequence[Standing], settings: SplitSettings) -> tuple[Held, ...]:
-    parts = [_part_unheard(store, standing) for standing in candidates if not standing.has_text]
+def _drawn(ledger: Ledger, candidates: Sequence[Candidate], settings: SplitSettings) -> tuple[Held, ...]:
+    store, parts = ledger.store, [_part_unheard(one) for one in candidates if not one.has_text]
+    with_text = unsplit(ledger, [one.id for one in candidates if one.has_text])
     voices = defaultdict[str, list[Prints]](list)
-    for found in studied(store, [standing for standing in candidates if standing.has_text]):
+    for found in studied(store, with_text):
         for speaker, clips in _by_speaker(store, found).items():
             parts.append(_part(store, found, speaker, clips))
             if found.prints and speaker.id:
@@ -110,10 +113,10 @@ def _drawn(store: Store, candidates: Sequence[Standing], settings: SplitSettings
     leader = leaders({speaker: Prints.stacked(some) for speaker, some in voices.items()})
     held = draw([replace(part, speaker=leader.get(part.speaker, part.speaker)) for part in parts], settings)
 
-    by_content = {standing.recording.content: standing for standing in candidates}
-    held = [one.model_copy(update={"facts": facts_of(by_content[one.content])}) for one in held]
+    by_content = {standing.recording.content: standing for standing in with_text}
+    held = [one.model_copy(update={"facts": by_content[one.content].facts}) for one in held]
     test, dev = ([one for one in held if one.split == split] for split in ("test", "dev"))
-    dev = list(_apart_from(HeldOut(store, test, candidates), dev, studied(store, [by_content[d.content] for d in dev])))
+    dev = list(_apart_from(HeldOut(store, test, with_text), dev, studied(store, [by_content[d.content] for d in dev])))
     return (*test, *dev) if dev else ()
 
 
@@ -154,9 +157,7 @@ def _part(store: Store, found: Studied, speaker: Speaker, clips: Sequence[Clip])
     )
 
 
-def _part_unheard(store: Store, standing: Standing) -> Part:
+def _part_unheard(one: Candidate) -> Part:
     """Untranscribed speech matters only as a cost, so its description is enough."""
-    content = standing.recording.content or ""
-    people = people_of(store, standing)
-    ties = frozenset({standing.recording.description.work or content, *people})
-    return Part(content, ties, min(people, default=content), standing.releasable_samples)
+    ties = frozenset({one.work or one.content, *one.people})
+    return Part(one.content, ties, min(one.people, default=one.content), one.samples_to_split)

@@ -1,37 +1,28 @@
 """Where each recording stands today: the gate's word, its analysis, and its copies, taken together."""
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 
-from phone_ingest.pipeline.policy import gate_of, lists_of
-from phone_ingest.pipeline.screening import basis
-from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import (
-    BUILT,
     Act,
     Allotment,
     Area,
     Brief,
     Decision,
-    Echo,
     Fault,
-    Held,
     Outcome,
-    Pool,
+    Protection,
     Reason,
     Recording,
     Screening,
     Split,
+    Text,
     digest,
 )
-from phone_ingest.rights.gate import Gate, Ruling, strictest
-from phone_ingest.store.store import Store
+from phone_ingest.rights.gate import Ruling
 from phone_ingest.timeline import Span, merged, overlaps
-
-_FREEST_FIRST = [*Pool, None]
 
 
 @dataclass(frozen=True)
@@ -54,9 +45,13 @@ class Standing:
     refused: frozenset[Span] = frozenset()
     """Those of its echoes that are of a refused recording."""
     allotment: Allotment | None = None
-    """None until there are splits."""
+    """None in train, unless some of it is kept out."""
+    texts: Sequence[Text] = ()
+    """Its own or a copy's, and its book's."""
+    is_frozen: bool = False
+    """In dev or test, for good."""
 
-    @property
+    @cached_property
     def fault(self) -> Fault | None:
         """The first reason that it cannot be released, or None if it can."""
         if self.recording.fault or self.ruling.is_refusal:
@@ -94,10 +89,14 @@ class Standing:
     @cached_property
     def withheld(self) -> dict[Span, Reason]:
         """Clips of its analysis that are not to be released."""
-        personal = dict.fromkeys(self.screening.clips if self.screening else (), Reason.PERSONAL)
+        personal = dict.fromkeys(self.redacted, Reason.PERSONAL)
         others = dict.fromkeys(self.companions, Reason.RANDOMIZED) | dict.fromkeys(self.echoes, Reason.DUPLICATE)
         others = dict.fromkeys(self._kept_out, Reason.HELD_OUT) | others
         return {clip: reason for clip, reason in others.items() if not overlaps(self.erased, *clip)} | personal
+
+    @property
+    def redacted(self) -> Sequence[Span]:
+        return self.screening.clips if self.screening else ()
 
     @property
     def _kept_out(self) -> list[Span]:
@@ -170,95 +169,15 @@ class Standing:
         )
         return digest(self.recording.id, self.outcome and self.outcome.id, sorted(self.echoes), *metadata)
 
+    @property
+    def facts(self) -> str:
+        """Changes whenever its split might."""
+        return digest(self.outcome and self.outcome.id, self.recording.description.model_dump_json(), self.named_voices)
+
+    @property
+    def is_secret(self) -> bool:
+        """Whether its origin would tell whose a pseudonymous sample is."""
+        return not self.recording.is_on_the_web or self.ruling.protection is not Protection.NONE
+
     def belongs_in(self, area: Area) -> bool:
         return self.fault is None and self.ruling.pool is not None and self.ruling.pool.area is area
-
-
-def standings(store: Store) -> list[Standing]:
-    """In the order of their arrival."""
-    gate, tombstones, copies = gate_of(store), Tombstones(store), defaultdict(list)
-    outcomes = {outcome.content: outcome for outcome in store.catalogue.analyses.read_as(Outcome)}
-    recordings = sorted(store.catalogue.recordings.read(), key=_arrival)
-    newest = {recording.origin: recording for recording in recordings}
-    # What was refused unseen no longer matters once it has been fetched.
-    for recording in (r for r in recordings if r.content or r is newest[r.origin]):
-        outcome = outcomes.get(recording.content or "")
-        copies[(outcome and outcome.audio) or recording.content or recording.id].append(recording)
-
-    lists, screenings = lists_of(store), {screening.basis: screening for screening in store.catalogue.screenings.read()}
-    allotments, found = {allotment.analysis: allotment for allotment in store.catalogue.allotments.read()}, []
-    held = {one.content: one for one in store.catalogue.draw().held}
-    for standing in (standing for group in copies.values() for standing in _among(group, outcomes, gate, held)):
-        if fault := tombstones.fault(standing.recording):
-            standing = replace(standing, ruling=standing.ruling.out(fault.reason, fault.detail))
-        screening = screenings.get(basis(standing.outcome, lists)) if standing.outcome else None
-        erased = tombstones.erased(standing.recording.content)
-        companions = tombstones.companions.get(standing.outcome.id, ()) if standing.outcome else ()
-        allotment = allotments.get(standing.outcome.id) if standing.outcome else None
-        found.append(replace(standing, screening=screening, erased=erased, companions=companions, allotment=allotment))
-    return sorted(_with_echoes(found, store.catalogue.echoes.read(), held), key=lambda s: _arrival(s.recording))
-
-
-def _with_echoes(found: Sequence[Standing], echoes: Sequence[Echo], held: Collection[str]) -> list[Standing]:
-    """Among those that can be released, shared audio stays with dev or test, the best rights, or the first."""
-    if not echoes:
-        return list(found)
-    precedence = {
-        s.outcome.id: (s.outcome.content not in held, _FREEST_FIRST.index(s.ruling.pool), _arrival(s.recording))
-        for s in found
-        if s.outcome and (not s.fault or s.fault.reason is Reason.HELD_OUT)
-    }
-    refusals = {s.outcome.id for s in found if s.outcome and s.ruling.reason is Reason.REFUSED}
-    lost, refused = defaultdict[str, set[Span]](set), defaultdict[str, set[Span]](set)
-    for echo in echoes:
-        is_second = {echo.analysis, echo.other} <= precedence.keys() and precedence[echo.other] < precedence[
-            echo.analysis
-        ]
-        if is_second or echo.other in refusals:
-            lost[echo.analysis].update(echo.clips)
-        if echo.other in refusals:
-            refused[echo.analysis].update(echo.clips)
-    return [
-        replace(s, echoes=frozenset(lost[s.outcome.id]), refused=frozenset(refused[s.outcome.id]))
-        if s.outcome and s.outcome.id in lost
-        else s
-        for s in found
-    ]
-
-
-def _among(
-    copies: Sequence[Recording], outcomes: Mapping[str, Outcome], gate: Gate, held: Mapping[str, Held]
-) -> Iterator[Standing]:
-    """Of copies of the same audio the one in dev or test is kept, or the one with the best rights, or the first."""
-    rulings = {copy.id: gate.judge(copy) for copy in copies}
-    ranks = {id: _FREEST_FIRST.index(ruling.pool) for id, ruling in rulings.items()}
-    by_date = sorted(copies, key=lambda copy: copy.stated_at)
-    current = {copy.origin: copy for copy in by_date if not copy.is_gone}.values()
-    kept = best = min(current or copies, key=lambda copy: (ranks[copy.id], _arrival(copy)))
-    if drawn := [copy for copy in copies if copy.content in held and (rulings[copy.id].pool or copy not in current)]:
-        kept = min(drawn, key=lambda copy: (copy not in current, ranks[copy.id], _arrival(copy)))
-
-    # An operator may change their mind, so of built copies only the last word counts, and the last under the best
-    # licence. What a source or an agreement asks for always does.
-    by_rank = sorted(current, key=lambda copy: (-ranks[copy.id], copy.stated_at))
-    built = ([copy for copy in order if copy.source == BUILT][-1:] for order in (by_date, by_rank))
-    heeded = [rulings[copy.id] for copy in chain(*built, (copy for copy in copies if copy.source != BUILT))]
-    protection, disguise = strictest(*(r.protection for r in heeded)), any(r.disguise for r in heeded)
-    allows_voiceprints = all(ruling.allows_voiceprints for ruling in rulings.values())
-    refusal = next((ruling for ruling in rulings.values() if ruling.reason is Reason.REFUSED), None)
-    for copy in copies:
-        is_replaced = copy not in current and copy is not kept
-        # A file of dev or test that was saved again keeps its clips, under the rights of what has replaced it.
-        ruling = rulings[copy.id if copy in current else kept.id if kept in current else best.id]
-        if ruling.pool and drawn and held[kept.content or ""].stays_internal:
-            ruling = replace(ruling, pool=Pool.INTERNAL, license=None, why="it was frozen as internal")
-        ruling = replace(ruling, protection=protection, disguise=disguise, allows_voiceprints=allows_voiceprints)
-        ruling = ruling.out(refusal.reason, refusal.why) if refusal else ruling
-        if not current:
-            ruling = ruling.out(Reason.UNAVAILABLE, "it has been removed from its source, or replaced there")
-        outcome, decisions = outcomes.get(copy.content or ""), gate.decisions_on(copy)
-        yield Standing(copy, ruling, outcome, decisions, None if copy is kept else kept, is_replaced=is_replaced)
-
-
-def _arrival(recording: Recording) -> tuple[object, ...]:
-    return recording.added_at, recording.origin

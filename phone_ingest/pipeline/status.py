@@ -3,13 +3,17 @@
 from collections import Counter
 from collections.abc import Collection
 from enum import StrEnum
+from typing import Any, NamedTuple
 
-from phone_ingest.pipeline.standing import Standing, standings
-from phone_ingest.pipeline.tombstones import Tombstones
-from phone_ingest.records import Area, Fault, Reason, Record, Recording, Voiceprints
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.records import Area, Fault, Reason, Record, Recording
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.schema import LATEST, Manifest
 from phone_ingest.release.shelf import Shelf
+from phone_ingest.store.database import listed, query, rows
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE
 
@@ -32,6 +36,22 @@ _STATES = {
     Reason.IN_REVIEW: State.WITHHELD,
     Reason.FAILED: State.FAILED,
 }
+_ACCOUNTS = """
+    SELECT id, coalesce(samples, 0) AS released,
+        if(area IS NOT NULL AND released > 0, 'released', coalesce(state, 'rejected')) AS state,
+        -- A broken file that has since been replaced is no longer news.
+        NOT is_broken OR added_at = max(added_at) OVER (PARTITION BY origin) AS is_news
+    FROM entries LEFT JOIN placed USING (edition) LEFT JOIN states USING (reason) WHERE NOT is_replaced
+"""
+_COUNTED = """
+    origin, state, reason, detail, num_samples, losses, remarks, awaits_review, lacks_voiceprint_model,
+    if(area IS NULL, 0, greatest(0, releasable_samples - released)) AS waiting
+"""
+_LOSSES = """
+    SELECT reason, sum(num_samples)::BIGINT
+    FROM (SELECT unnest(losses, recursive := true) FROM counted UNION ALL SELECT reason, waiting FROM counted)
+    GROUP BY ALL ORDER BY ALL
+"""
 
 
 class Notice(Fault):
@@ -74,94 +94,74 @@ def latest_releases(store: Store) -> dict[Area, Manifest]:
     return {area: manifest for area in Area if (manifest := Shelf(store.objects, area).latest())}
 
 
+class Account(NamedTuple):
+    state: State
+    why: str | None
+
+
 class Accounts:
     """The store as it stood when they were opened."""
 
     def __init__(self, store: Store) -> None:
-        self._url, self._latest, self._tombstones = store.objects.url, latest_releases(store), Tombstones(store)
-        placements = Lineage(store.catalogue, shards_of(self._latest.values())).placements()
-        self._packed = {placement.edition: placement.num_samples for placement in placements}
-        self.everything = [standing for standing in standings(store) if not standing.is_replaced]
-        self.by_id = {standing.recording.id: standing for standing in self.everything}
+        self.latest, self.ledger = latest_releases(store), Ledger(store)
+        placed = Lineage(store.catalogue, shards_of(self.latest.values())).lengths
+        states = pa.table({"reason": list(_STATES), "state": list(_STATES.values())})
+        self._accounts = self.ledger.query(_ACCOUNTS, placed=placed, states=states)
 
-    def counted(self, only: Collection[Recording] | None = None) -> list[Standing]:
-        if only is None:
-            return _without_mended(self.everything)
-        ids = {recording.id for recording in only if not self._tombstones.against(recording)}
-        return [standing for standing in self.everything if standing.recording.id in ids]
+    def query(self, sql: str, **given: Any) -> pa.Table:
+        """It may read `accounts`: the ledger's entries, each with its `state` and the samples `released`."""
+        accounts = "SELECT * FROM entries JOIN states USING (id)"
+        return self.ledger.query(f"WITH accounts AS ({accounts}) {sql}", states=self._accounts, **given)
 
-    def released(self, standing: Standing) -> int:
-        return self._packed.get(standing.edition, 0)
-
-    def state(self, standing: Standing) -> tuple[State, Fault | None]:
-        fault = standing.fault or (None if self.released(standing) else _waiting(standing))
-        return _STATES.get(fault.reason, State.REJECTED) if fault else State.RELEASED, fault
+    def of(self, id: str) -> Account:
+        sql = "SELECT state, if(state = 'released', NULL, detail) FROM accounts WHERE id = $id"
+        return Account(*rows(self.query(sql, id=id))[0])
 
     def status(self, only: Collection[Recording] | None = None) -> Status:
-        counted, states, lost = self.counted(only), Counter[State](), Counter[Reason]()
-        notices: dict[State, list[Notice]] = {state: [] for state in State}
-        for standing in counted:
-            state, fault = self.state(standing)
-            states[state] += 1
-            lost.update(_losses(standing, self.released(standing)))
-            if fault:
-                notices[state].append(Notice(origin=standing.recording.origin, **dict(fault)))
-        for recording in only or ():
-            if fault := self._tombstones.fault(recording):
-                states[State.REJECTED] += 1
-                notices[State.REJECTED].append(Notice(origin=recording.origin, **dict(fault)))
+        tombstones, url = self.ledger.facts.tombstones, self.ledger.store.objects.url
+        banned = {r.id: Notice(origin=r.origin, **dict(fault)) for r in only or () if (fault := tombstones.fault(r))}
+        ids = listed(recording.id for recording in only or () if recording.id not in banned)
+        among = "is_news" if only is None else "id IN (FROM ids)"
+        counted = self.query(f"SELECT {_COUNTED} FROM accounts WHERE {among} ORDER BY added_at, origin", ids=ids)
 
-        receipts = (receipt for receipt in self._tombstones.receipts if receipt.finished_at and only is None)
+        notices = {state: _notices(counted, state) for state in (State.REJECTED, State.WITHHELD, State.FAILED)}
+        notices[State.REJECTED] += banned.values()
+        states = Counter(dict(rows(query("SELECT state, count(*) FROM counted GROUP BY ALL", counted=counted))))
+        states[State.REJECTED] += len(banned)
+        receipts = (receipt for receipt in tombstones.receipts if receipt.finished_at and only is None)
         erased = sum({c.content: c.num_samples for r in receipts for c in r.cuts if c.spans is None}.values())
-        lost[Reason.TAKEN_DOWN] += erased
-        total = sum(standing.num_samples for standing in counted) + erased
-        shards = shards_of(self._latest.values())
+        lost = Counter(dict(rows(query(_LOSSES, counted=counted)))) + Counter({Reason.TAKEN_DOWN: erased})
+        total, shards = _sum(counted["num_samples"]) + erased, shards_of(self.latest.values())
         return Status(
-            store=self._url,
+            store=url,
             recordings={state: states[state] for state in State},
             hours_in=total / HOUR,
             hours_out=(total - lost.total()) / HOUR,
             hours_transcribed=sum(shard.seconds for shard in shards if shard.subset == "transcribed") / 3600,
-            hours_lost={reason: count / HOUR for reason, count in lost.most_common() if count},
-            in_review=sum(standing.awaits_review for standing in counted),
-            without_voiceprint_model=sum(
-                bool(s.outcome and s.outcome.bundle and s.outcome.recipe.voiceprints is Voiceprints.UNAVAILABLE)
-                for s in counted
-            ),
+            hours_lost={reason: count / HOUR for reason, count in lost.most_common()},
+            in_review=_sum(counted["awaits_review"]),
+            without_voiceprint_model=_sum(counted["lacks_voiceprint_model"]),
             rejected=notices[State.REJECTED],
             withheld=notices[State.WITHHELD],
             failed=notices[State.FAILED],
-            remarks=[remark for s in counted if s.outcome and not s.copy_of for remark in s.outcome.remarks],
+            remarks=pc.list_flatten(counted["remarks"]).to_pylist(),
             releases={
                 area: ReleaseSummary(
-                    manifest=f"{self._url}/{area}/{LATEST}",
+                    manifest=f"{url}/{area}/{LATEST}",
                     version=manifest.version,
                     hours=manifest.hours,
                     clips=manifest.nsamples,
                     shards=len(manifest.shards),
                 )
-                for area, manifest in self._latest.items()
+                for area, manifest in self.latest.items()
             },
         )
 
 
-def _without_mended(everything: list[Standing]) -> list[Standing]:
-    """A broken file that has since been replaced is no longer news."""
-    newest = {standing.recording.origin: standing for standing in everything}
-    return [s for s in everything if s is newest[s.recording.origin] or not (s.outcome and s.outcome.fault)]
+def _notices(counted: pa.Table, state: State) -> list[Notice]:
+    theirs = counted.select(list(Notice.model_fields)).filter(pc.equal(counted["state"], state.value))
+    return [Notice(**fields) for fields in theirs.to_pylist()]
 
 
-def _waiting(standing: Standing) -> Fault:
-    if standing.outcome and standing.outcome.recipe.brief.protection.randomizes:
-        detail = "it waits for a release with enough to mix it with: three recordings and two minutes"
-        return Fault(reason=Reason.UNMIXED, detail=detail)
-    return Fault(reason=Reason.PENDING, detail="it waits for the next release")
-
-
-def _losses(standing: Standing, released: int) -> Counter[Reason]:
-    outcome, fault = standing.outcome, standing.fault
-    if fault is None:
-        return standing.losses + Counter({_waiting(standing).reason: max(0, standing.releasable_samples - released)})
-    if outcome and outcome.losses and fault == outcome.fault:
-        return standing.losses
-    return Counter({fault.reason: standing.num_samples})
+def _sum(column: pa.ChunkedArray) -> int:
+    return int(pc.sum(column, min_count=0).as_py())

@@ -12,13 +12,15 @@ from phone_ingest.audio.fingerprint import Marks, Shared, find_shared, marks_of_
 from phone_ingest.errors import PhoneError, Unusable
 from phone_ingest.pipeline.echoes import NEAR, stored_marks
 from phone_ingest.pipeline.export_log import exports_holding
-from phone_ingest.pipeline.standing import Standing, standings
+from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.targets import Finder, Request, Target
-from phone_ingest.pipeline.tombstones import Tombstones, ban
+from phone_ingest.pipeline.tombstones import ban
 from phone_ingest.records import Analysis, Area, Companion, Cut, Receipt, Recording, Screened, Takedown
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.store import layout
+from phone_ingest.store.database import listed, rows
 from phone_ingest.store.objects import Missing
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import Span, merged, outside, overlaps
@@ -28,13 +30,17 @@ from phone_ingest.timeline import Span, merged, outside, overlaps
 class Plan:
     """By the content of each original."""
 
-    store: Store
+    ledger: Ledger
     cuts: dict[str, Cut] = field(default_factory=dict)
     marks: dict[str, Marks] = field(default_factory=dict)
     bans: set[str] = field(default_factory=set)
     targets: list[Target] = field(default_factory=list)
     copies: list[Standing] = field(default_factory=list)
     """Recordings that were not named, and hold some of the same audio."""
+
+    @property
+    def store(self) -> Store:
+        return self.ledger.store
 
     def add(self, cut: Cut, analysis: Analysis | None) -> None:
         """Widened to whole clips, and to the whole recording if no clip would stay."""
@@ -55,21 +61,26 @@ class Plan:
             self.bans.add(ban(self.store, "content", cut.content))
             self.bans.update(ban(self.store, "audio", audio) for audio in [analysis and analysis.audio] if audio)
 
+    @property
+    def erased(self) -> dict[str, Sequence[Span]]:
+        """By recording."""
+        cut = self.ledger.query("SELECT id, content FROM entries WHERE content IN (FROM cut)", cut=listed(self.cuts))
+        return {id: _spans(self.cuts[content]) for id, content in rows(cut)}
+
     def record(self, **receipt: object) -> Receipt:
         whole = {content for content, cut in self.cuts.items() if cut.spans is None}
-        recordings = self.store.catalogue.recordings.read()
-        origins = {r.origin for r in recordings if r.content in whole}
+        origins = set(self.ledger.values("origin", "content IN (FROM whole)", whole=listed(whole)))
         origins |= {target.standing.recording.origin for target in self.targets if target.spans is None}
-        origins -= {r.origin for r in recordings if r.content and r.content not in whole}  # other audio, saved over it
+        is_saved_over = "origin IN (FROM origins) AND content IS NOT NULL AND content NOT IN (FROM whole)"
+        origins -= set(self.ledger.values("origin", is_saved_over, origins=listed(origins), whole=listed(whole)))
         personal = {s.content: s.stretches for s in self.store.catalogue.screenings.read(self.cuts.keys() - whole)}
-        erased = {r.id: _spans(self.cuts[r.content]) for r in recordings if r.content and r.content in self.cuts}
         takedown = Takedown.model_validate(
             {
                 **receipt,
                 "bans": sorted(self.bans | {ban(self.store, "origin", origin) for origin in origins}),
                 "cuts": [cut.model_copy(update={"personal": personal.get(c, ())}) for c, cut in self.cuts.items()],
                 "marks": [self.marks[content].tolist() for content in self.cuts],
-                "exports": exports_holding(self.store, erased),
+                "exports": exports_holding(self.store, self.erased),
             }
         )
         self.store.catalogue.takedowns.put([takedown])
@@ -78,9 +89,8 @@ class Plan:
 
 def plan(store: Store, request: Request) -> Plan:
     """Changes nothing."""
-    everything = standings(store)
-    finder = Finder(store, everything, Tombstones(store))
-    found = Plan(store, targets=list(finder.targets(request)), bans=finder.bans)
+    finder = Finder(ledger := Ledger(store))
+    found = Plan(ledger, targets=list(finder.targets(request)), bans=finder.bans)
     named = defaultdict[str, list[Target]](list)
     for target in found.targets:
         if content := target.standing.recording.content:
@@ -90,16 +100,18 @@ def plan(store: Store, request: Request) -> Plan:
             spans, length = target.spans and tuple(target.spans), target.standing.num_samples
             found.add(Cut(content=content, num_samples=length, spans=spans, people=target.people), analysis)
 
-    lengths = {s.recording.content: s.num_samples for s in everything if s.recording.content}
+    lengths = dict(rows(ledger.query("SELECT content, num_samples FROM entries WHERE content IS NOT NULL")))
     copies = _in_copies(found.cuts, found.marks, stored_marks(store), lengths)
-    same_audio = {s.outcome.audio: s.outcome.content for s in everything if s.outcome and s.outcome.content in named}
-    for outcome in (s.outcome for s in everything if s.outcome and s.outcome.audio):
-        if (original := same_audio.get(outcome.audio)) and original != outcome.content:
-            copies[outcome.content] += _spans(found.cuts[original])
+    same_audio = """
+        SELECT DISTINCT original.content, copy.content FROM entries original JOIN entries copy USING (audio)
+        WHERE original.content IN (FROM named) AND copy.content != original.content
+    """
+    for original, copy in rows(ledger.query(same_audio, named=listed(named))):
+        copies[copy] += _spans(found.cuts[original])
     for content, analysis in _analyses(store, copies):
         found.add(Cut(content=content, num_samples=lengths[content], spans=tuple(copies[content])), analysis)
     chosen = {target.standing.recording.id for target in found.targets}
-    found.copies = [s for s in everything if s.recording.content in found.cuts and s.recording.id not in chosen]
+    found.copies = ledger.standings(found.erased.keys() - chosen)
     return found
 
 
@@ -110,49 +122,49 @@ def record_takedown(store: Store, request: Request, by: str, reason: str) -> Rec
     with store.objects.lock():
         if not (found := plan(store, request)).targets:
             return None
-        return found.record(by=by, reason=reason, kind=request.kind, companions=list(_companions(store, found.cuts)))
+        return found.record(by=by, reason=reason, kind=request.kind, companions=list(_companions(found)))
 
 
-def _companions(store: Store, cuts: Mapping[str, Cut]) -> Iterator[Companion]:
-    by_id = {standing.recording.id: standing for standing in standings(store)}
-    erased = {id: _spans(cut) for id, s in by_id.items() if (cut := cuts.get(s.recording.content or ""))}
+def _companions(found: Plan) -> Iterator[Companion]:
+    store, erased = found.store, found.erased
     lineage = Lineage(store.catalogue, shards_of(m for area in Area for m in Shelf(store.objects, area).retained()))
     fragments = {(id, span) for _, id, span in lineage.spans("key", set().union(*lineage.holding((), erased).values()))}
     fragments = {(id, span) for id, span in fragments if not overlaps(erased.get(id, ()), *span)}
-    contents = {by_id[id].recording.content or "": id for id, _ in fragments if id in by_id}
+    contents = {s.recording.content or "": s.recording.id for s in found.ledger.standings({id for id, _ in fragments})}
     for analysis in store.catalogue.analyses.stream_as(Screened, list(contents)):
         clips = (Span(clip.start, clip.end) for clip in analysis.clips)
         yield from (Companion(analysis.id, *clip) for clip in clips if (contents[analysis.content], clip) in fragments)
 
 
-def catch_up(store: Store) -> None:
+def catch_up(ledger: Ledger) -> Ledger:
     """With recordings that are banned and came in all the same, from a racing harvest or under another name."""
-    if not (tombstones := Tombstones(store)).receipts:
-        return
+    store, tombstones = ledger.store, ledger.facts.tombstones
     due = {cut.content for r in tombstones.receipts if not r.finished_at for cut in r.cuts if cut.spans is None}
     late = defaultdict[Receipt, list[Recording]](list)
-    for recording in store.catalogue.recordings.read():
+    for recording in store.catalogue.recordings.read(ledger.values("id", "is_banned")):
         if recording.content and recording.content not in due and (receipt := tombstones.against(recording)):
             late[receipt].append(recording)
     for receipt, recordings in late.items():
-        found, lengths = Plan(store), {r.content or "": r.expected_samples for r in recordings}
+        found, lengths = Plan(ledger), {r.content or "": r.expected_samples for r in recordings}
         for content, analysis in _analyses(store, lengths):
             found.add(Cut(content=content, num_samples=lengths[content]), analysis)
         _follow(receipt, found)
+    return Ledger.kept(store) if late else ledger
 
 
 def catch_returning_audio(store: Store, analyses: Sequence[Analysis]) -> None:
     """Before new analyses are committed, under the lock: whatever they hold of erased audio is erased again."""
     if not (takedowns := store.catalogue.takedowns.read()):
         return
-    tombstones, by_content = Tombstones(store), {analysis.content: analysis for analysis in analyses}
+    ledger, by_content = Ledger.kept(store), {analysis.content: analysis for analysis in analyses}
+    tombstones = ledger.facts.tombstones
     lengths = {content: analysis.num_samples for content, analysis in by_content.items()}
     new = [(analysis.content, np.array(analysis.marks, np.int64)) for analysis in analyses]
     for takedown in takedowns:
         cuts = {cut.content: cut for cut in takedown.cuts}
         marks = {content: np.array(some, np.int64) for content, some in zip(cuts, takedown.marks, strict=True)}
         returning = {c: tuple(spans) for c, spans in _in_copies(cuts, marks, new, lengths).items()}
-        found = Plan(store)
+        found = Plan(ledger)
         for content, analysis in by_content.items():
             is_banned = analysis.audio and (by := tombstones.banning("audio", analysis.audio)) and by.id == takedown.id
             if content in cuts:  # its worker may have read the original before it was erased

@@ -10,11 +10,12 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.policy import gate_of
+from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.pipeline.pseudonyms import person_id, recording_id
 from phone_ingest.pipeline.review import name_of
-from phone_ingest.pipeline.samples import person_id, recording_id, speakers_of
+from phone_ingest.pipeline.samples import speakers_of
 from phone_ingest.pipeline.standing import Standing
-from phone_ingest.pipeline.tombstones import Tombstones, ban
+from phone_ingest.pipeline.tombstones import ban
 from phone_ingest.records import Analysis, Record
 from phone_ingest.release.lineage import Lineage
 from phone_ingest.store.store import Store
@@ -76,17 +77,20 @@ class Target:
 
 @dataclass
 class Finder:
-    store: Store
-    everything: Sequence[Standing]
-    tombstones: Tombstones
+    ledger: Ledger
     bans: set[str] = field(default_factory=set)
     """Gathered along the way: the names whose later work must stay out too."""
+
+    @property
+    def store(self) -> Store:
+        return self.ledger.store
 
     def targets(self, request: Request) -> Iterator[Target]:
         """A name that matches nothing is a mistake, unless it has been taken down already."""
         for kind, name in request.names:
             found = list(getattr(self, f"_by_{kind}")(name))
-            if not found and not any(self.tombstones.banning(kind, as_) for as_ in (name, os.path.abspath(name))):  # noqa: PTH100
+            spellings = name, os.path.abspath(name)  # noqa: PTH100
+            if not found and not any(self.ledger.facts.tombstones.banning(kind, spelling) for spelling in spellings):
                 raise PhoneError(f"nothing in the store has the {kind} {name}")
             if found and request.has_span:
                 yield _span_of(found, request)
@@ -97,30 +101,29 @@ class Finder:
 
     def _by_origin(self, name: str) -> Iterator[Target]:
         """Also a work, a source, a folder of origins, or an id, which tells two recordings of one origin apart."""
-        known, folder = name_of(name, self.everything), os.path.join(os.path.abspath(name), "")  # noqa: PTH100, PTH118
-        for standing in self.everything:
-            recording = standing.recording
-            if name == recording.id or known in recording.names or (not known and recording.origin.startswith(folder)):
-                yield Target(standing)
+        known, folder = name_of(name, self.ledger), os.path.join(os.path.abspath(name), "")  # noqa: PTH100, PTH118
+        is_named = "$other IN (origin, work, source)" if known else "starts_with(origin, $other)"
+        return map(Target, self.ledger.where(f"id = $name OR {is_named}", name=name, other=known or folder))
 
     def _by_channel(self, name: str) -> Iterator[Target]:
-        return (Target(s) for s in self.everything if s.recording.description.channel == name)
+        return map(Target, self.ledger.where("channel = $name", name=name))
 
     def _by_agreement(self, name: str) -> Iterator[Target]:
-        agreement = gate_of(self.store).policy.agreements.get(name)
-        for standing in self.everything:
-            if standing.recording.rights.agreement == name or (agreement and agreement.covers(standing.recording)):
-                yield Target(standing)
+        return map(Target, self.ledger.where("$name IN agreements", name=name))
 
     def _by_key(self, name: str) -> Iterator[Target]:
         spans = defaultdict(list)
         for _, recording, span in Lineage(self.store.catalogue).spans("key", [name]):
             spans[recording].append(span)
-        return (Target(s, spans[s.recording.id]) for s in self.everything if s.recording.id in spans)
+        return (Target(standing, spans[standing.recording.id]) for standing in self.ledger.standings(spans))
 
     def _by_speaker(self, name: str) -> Iterator[Target]:
         """By a release's `speaker_id`, or as SOURCE:PERSON."""
-        for standing in self.everything:
+        may_speak = "$name IN people OR $name IN speakers OR split_part($name, '-', 1) IN speakers"
+        found = self.ledger.where(may_speak, name=name.casefold())
+        contents = {standing.recording.content or "" for standing in found}
+        analyses = {one.content: one for one in self.store.catalogue.analyses.read(contents)}
+        for standing in found:
             recording, people = standing.recording, {}
             for person in recording.description.people:
                 public = person_id(self.store, recording, person)
@@ -128,11 +131,11 @@ class Finder:
                     people[public] = ban(self.store, "speaker", recording.source, person.id)
             self.bans.update(people.values())
             if people or (recording.content and name.startswith(f"{recording_id(self.store, recording.content)}-")):
-                analyses = self.store.catalogue.analyses.read([recording.content or ""])
-                yield from self._speech_of({name, *people}, tuple(people.values()), standing, *analyses)
+                analysis = analyses.get(recording.content or "")
+                yield from self._speech_of({name, *people}, tuple(people.values()), standing, analysis)
 
     def _speech_of(
-        self, ids: set[str], people: tuple[str, ...], standing: Standing, analysis: Analysis | None = None
+        self, ids: set[str], people: tuple[str, ...], standing: Standing, analysis: Analysis | None
     ) -> Iterator[Target]:
         clips = list(zip(analysis.clips, speakers_of(self.store, standing, analysis), strict=True)) if analysis else []
         voices = frozenset(clip.voice for clip, speaker in clips if speaker.id in ids)

@@ -24,6 +24,7 @@ from phone_ingest.records.analysis import (
 from phone_ingest.records.base import Fault, Reason, Record, digest, now
 from phone_ingest.records.harvest import (
     BUILT,
+    ON_THE_WEB,
     Area,
     Author,
     Description,
@@ -38,6 +39,7 @@ from phone_ingest.records.harvest import (
     TextKind,
     Work,
 )
+from phone_ingest.records.ledger import Entry, Voices
 from phone_ingest.records.lineage import Member, ShardLineage
 from phone_ingest.records.splits import Allotment, Draw, Firmness, Held, KeptOut, Shared, Split
 from phone_ingest.records.stewardship import (
@@ -56,6 +58,7 @@ from phone_ingest.records.wording import IndexEntry, Said, Wording
 
 __all__ = [
     "BUILT",
+    "ON_THE_WEB",
     "Act",
     "Allotment",
     "Analysis",
@@ -70,6 +73,7 @@ __all__ = [
     "Draw",
     "Dropped",
     "Echo",
+    "Entry",
     "Evidence",
     "Export",
     "Fault",
@@ -109,6 +113,7 @@ __all__ = [
     "Turn",
     "Unreached",
     "Voiceprints",
+    "Voices",
     "Word",
     "Wording",
     "Work",

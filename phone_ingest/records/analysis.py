@@ -155,6 +155,11 @@ class Outcome(Record):
         return digest(self.content, self.recipe.id)
 
     @property
+    def cut(self) -> str:
+        """Unlike its id, this changes when a takedown takes some of its clips."""
+        return digest(self.id, self.bundle)
+
+    @property
     def has_failed(self) -> bool:
         """Through no fault of the recording, so it is worth another try."""
         return self.fault is not None and self.fault.reason in (Reason.FAILED, Reason.UNPROTECTED)
@@ -187,6 +192,8 @@ class Echo(Record):
     id: str
     analysis: str
     other: str
+    content: str
+    other_content: str
     clips: tuple[Span, ...]
 
 
@@ -198,3 +205,7 @@ class Screening(Record):
     """Names the analysis and the lists. It holds for no others."""
     stretches: tuple[Span, ...]
     clips: tuple[Span, ...]
+
+    @staticmethod
+    def basis_of(outcome: Outcome, lists: str) -> str:
+        return digest(outcome.cut, lists)

@@ -1,5 +1,6 @@
 """Recordings as their sources give them."""
 
+import re
 from datetime import datetime
 from enum import StrEnum
 
@@ -9,6 +10,7 @@ from phone_ingest.records.base import Fault, Record, now
 
 BUILT = "folder"
 """The source of what `build` brings in."""
+ON_THE_WEB = re.compile("^https?://")
 
 
 class Area(StrEnum):
@@ -163,7 +165,11 @@ class Recording(Record):
 
     @property
     def is_on_the_web(self) -> bool:
-        return self.origin.startswith(("https://", "http://"))
+        return bool(ON_THE_WEB.match(self.origin))
+
+    @property
+    def title(self) -> str:
+        return self.description.title or self.rights.title or self.origin.rpartition("/")[2]
 
     @property
     def names(self) -> list[str]:

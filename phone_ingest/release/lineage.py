@@ -2,41 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from functools import cache
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Literal, Self
 
-import duckdb
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from phone_ingest.records import Pool, Protection
+from phone_ingest.records import Area, Member, Pool
 from phone_ingest.release.schema import Manifest, Shard
+from phone_ingest.store.arrow import type_of
 from phone_ingest.store.catalogue import Catalogue
+from phone_ingest.store.database import listed, query, rows
 from phone_ingest.timeline import RATE, Span
 
+TERMS = ["recording", "pool", "license", "protection", "disguised"]
+"""What all the clips of an edition have in common."""
 _SPANS = pa.schema({"recording": pa.string(), "start": pa.int64(), "end": pa.int64()})
-
-
-class Placement(NamedTuple):
-    """One edition of a recording, and the shards that hold its clips."""
-
-    edition: str
-    recording: str
-    pool: Pool
-    license: str | None
-    protection: Protection
-    disguised: bool
-    urls: list[str]
-    num_samples: int
+_FIELDS = pa.schema([("url", pa.string()), *type_of(Member)])
 
 
 def shards_of(manifests: Iterable[Manifest]) -> set[Shard]:
     return {shard for manifest in manifests for shard in manifest.shards}
 
 
-@cache
-def _engine() -> duckdb.DuckDBPyConnection:
-    """Starting one costs more than most of our queries. Each cursor has tables of its own."""
-    return duckdb.connect(config={"autoinstall_known_extensions": False})
+def spans_table(spans: Mapping[str, Iterable[Span]]) -> pa.Table:
+    return pa.Table.from_pylist([{"recording": id, **s._asdict()} for id, some in spans.items() for s in some], _SPANS)
 
 
 class Lineage:
@@ -44,58 +35,85 @@ class Lineage:
 
     def __init__(self, catalogue: Catalogue, shards: Iterable[Shard] | None = None) -> None:
         self._catalogue, self._urls = catalogue, None if shards is None else {shard.url for shard in shards}
-        self._database = _engine().cursor()
-        self._database.register("shards", catalogue.shards.arrow(["url", "members"], self._urls))
-        self._database.sql("CREATE TEMP VIEW members AS SELECT url, unnest(members, recursive := true) FROM shards")
 
-    def placements(self) -> list[Placement]:
-        query = """
-            SELECT edition, recording, pool, license, protection, disguised, list(DISTINCT url), sum("end" - start)
-            FROM members GROUP BY ALL
-        """
-        return [
-            Placement(edition, recording, Pool(pool), license, Protection(protection), *rest)
-            for edition, recording, pool, license, protection, *rest in self._database.sql(query).fetchall()
-        ]
+    @classmethod
+    def ever_in(cls, catalogue: Catalogue, area: Area) -> Self:
+        lineage, urls = cls(catalogue), catalogue.shards.arrow(["url"])[0].to_pylist()
+        lineage._urls = {url for url in urls if Pool(url.split("/")[1]).area is area}
+        return lineage
+
+    @cached_property
+    def lengths(self) -> pa.Table:
+        """For each `edition`, how many `samples` of its recording these shards hold."""
+        return self._by_edition([])
+
+    @cached_property
+    def placements(self) -> pa.Table:
+        """As `lengths`, with the `TERMS` of each."""
+        return self._by_edition(TERMS)
 
     def kinds(self) -> dict[str, str]:
         """For each key, the folder of its shard."""
-        return dict(self._database.sql("SELECT DISTINCT key, parse_dirpath(url) FROM members").fetchall())
+        return dict(rows(query("SELECT DISTINCT key, parse_dirpath(url) FROM members", members=self._members("key"))))
 
     def untraced(self) -> list[str]:
         """The shards of which the catalogue knows nothing."""
-        return sorted(
-            (self._urls or set()) - {url for (url,) in self._database.sql("SELECT url FROM shards").fetchall()}
-        )
+        return sorted((self._urls or set()).difference(self._catalogue.shards.arrow(["url"])[0].to_pylist()))
 
-    def holding(self, editions: Collection[str], spans: Mapping[str, Iterable[Span]]) -> dict[str, set[str]]:
+    def holding(self, editions: Collection[str], spans: pa.Table | Mapping[str, Iterable[Span]]) -> dict[str, set[str]]:
         """By shard, the keys of samples with audio of these editions, or of these spans of recordings."""
-        rows = [{"recording": recording, **span._asdict()} for recording, some in spans.items() for span in some]
-        self._database.register("spans", pa.Table.from_pylist(rows, _SPANS))
-        query = """
-            SELECT url, key FROM members WHERE edition IN (SELECT unnest(?::VARCHAR[]))
-            UNION SELECT url, key FROM members m JOIN spans s
+        spans = spans if isinstance(spans, pa.Table) else spans_table(spans)
+        sql = """
+            SELECT {0} FROM members WHERE edition IN (FROM editions)
+            UNION SELECT {0} FROM members m JOIN spans s
             ON m.recording = s.recording AND m.start < s."end" AND s.start < m."end"
         """
-        found = defaultdict(set)
-        for url, key in self._database.execute(query, [list(editions)]).fetchall():
+        if not (editions or len(spans)):
+            return {}
+        # Keys are most of the table, and are not read until there is something to name.
+        fields, given = ("edition", "recording", "start", "end"), {"editions": listed(editions), "spans": spans}
+        urls = query(sql.format("url"), members=self._members(*fields), **given)[0].to_pylist()
+        members, found = self._members("key", *fields, among=urls), defaultdict(set)
+        for url, key in rows(query(sql.format("url, key"), members=members, **given)):
             found[url].add(key)
         return dict(found)
 
     def spans(self, column: Literal["key", "edition"], values: Collection[str]) -> list[tuple[str, str, Span]]:
         """The value, the recording and the span of each fragment whose `key` or `edition` is among these."""
-        query = f"""
-            SELECT DISTINCT {column}, recording, start, "end"
-            FROM members WHERE {column} IN (SELECT unnest(?::VARCHAR[]))
-        """
-        rows = self._database.execute(query, [list(values)]).fetchall()
-        return [(value, recording, Span(start, end)) for value, recording, start, end in rows]
+        if not values:
+            return []
+        sql = f'SELECT DISTINCT {column}, recording, start, "end" FROM members WHERE {column} IN (FROM wanted)'
+        found = query(sql, members=self._members(column, "recording", "start", "end"), wanted=listed(values))
+        return [(value, recording, Span(start, end)) for value, recording, start, end in rows(found)]
 
     def fragments(self) -> pa.Table:
         """A row for each: `key`, `origin`, `start_s` and `end_s`."""
-        self._database.register("recordings", self._catalogue.recordings.arrow(["id", "origin"]))
-        query = f"""
+        sql = f"""
             SELECT key, origin, start / {RATE} AS start_s, "end" / {RATE} AS end_s
             FROM members JOIN recordings ON recording = id ORDER BY origin, start
         """
-        return pa.table(self._database.sql(query))
+        recordings = self._catalogue.recordings.arrow(["id", "origin"])
+        return query(sql, members=self._members("key", "recording", "start", "end"), recordings=recordings)
+
+    def _by_edition(self, terms: list[str]) -> pa.Table:
+        """Millions of clips are first summed by their editions' numbers, which is quicker than by their names."""
+        names, sums = ["edition", *terms], [_empty("edition", *terms).append_column("samples", [np.zeros(0)])]
+        for batch in self._members(*names, "start", "end").to_batches():
+            if len(batch):
+                numbers = batch["edition"].indices.to_numpy()
+                totals = np.bincount(numbers, pc.subtract(batch["end"], batch["start"]))
+                (example := np.zeros(len(totals), int))[numbers] = np.arange(len(numbers))
+                found = pa.table(batch.select(names).take(example[totals > 0])).cast(_empty(*names).schema)
+                sums.append(found.append_column("samples", [totals[totals > 0]]))
+        sql = f"SELECT {', '.join(names)}, sum(samples)::BIGINT AS samples FROM sums GROUP BY ALL"
+        return query(sql, sums=pa.concat_tables(sums))
+
+    def _members(self, *fields: str, among: Collection[str] | None = None) -> pa.Table:
+        """These fields, and `url`."""
+        urls = self._urls if among is None else among
+        parts = self._catalogue.shards.unnested("members", fields, urls)
+        return pa.concat_tables(parts) if parts else _empty("url", *fields)
+
+
+def _empty(*fields: str) -> pa.Table:
+    return _FIELDS.empty_table().select(fields)

@@ -19,8 +19,8 @@ from phone_ingest.records import Member, ShardLineage
 from phone_ingest.release.schema import Index, Row, Sample, Shard
 from phone_ingest.release.shelf import Shelf, check_content
 from phone_ingest.store.arrow import to_table
-from phone_ingest.store.catalogue import Table
 from phone_ingest.store.objects import sha256_of
+from phone_ingest.store.table import Table
 from phone_ingest.timeline import RATE
 
 TAR_OVERHEAD = 4 * tarfile.BLOCKSIZE  # two headers, the JSON and padding

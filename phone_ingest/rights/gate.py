@@ -68,6 +68,12 @@ class Gate:
     decisions: Mapping[str, Sequence[Decision]] = field(default_factory=dict)
     """For each subject, oldest first."""
 
+    @property
+    def terms(self) -> str:
+        """Names the policy, and all that the date changes in a ruling."""
+        expired = (agreement.has_expired(self.today) for agreement in self.policy.agreements.values())
+        return digest(self.policy.model_dump_json(), self.today.year, *expired)
+
     def judge(self, recording: Recording) -> Ruling:
         """Its right to be released, and the protection without which it may not be."""
         ruling = self._by_agreement(recording)

@@ -14,6 +14,7 @@ from phone_ingest.pipeline.explain import explanation_of
 from phone_ingest.pipeline.finding import Corpus
 from phone_ingest.pipeline.policy import change_denied_at_desk, denied_at_desk
 from phone_ingest.pipeline.preview import preview
+from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.status import State
 from phone_ingest.pipeline.targets import Request as TakedownRequest
 from phone_ingest.records import Area
@@ -97,13 +98,16 @@ def decide(
 
 @routes.get("/recordings")
 def show_recordings(visit: Visiting, q: str = "", state: State | Literal[""] = "", page: Page = 1) -> Response:
-    lines = listing.lines(visit.accounts, visit.standings, q, state or None)
-    return visit.page("recordings", lines=lines, q=q, state=state, states=list(State), page=page, size=PAGE)
+    found = listing.listed(visit.accounts, visit.visitor.is_steward, q, state or None)
+    lines = listing.lines(found.slice(min(len(found), (page - 1) * PAGE), PAGE))
+    return visit.page(
+        "recordings", lines=lines, count=len(found), q=q, state=state, states=list(State), page=page, size=PAGE
+    )
 
 
 @routes.get("/recordings.csv")
 def export_recordings(visit: Visiting, q: str = "", state: State | Literal[""] = "") -> Response:
-    sheet = listing.as_sheet(listing.lines(visit.accounts, visit.standings, q, state or None))
+    sheet = listing.as_sheet(listing.listed(visit.accounts, visit.visitor.is_steward, q, state or None))
     return Response(
         sheet, headers={"Content-Disposition": "attachment; filename=recordings.csv"}, media_type="text/csv"
     )
@@ -114,15 +118,15 @@ def show_recording(visit: Visiting, id: str, page: Page = 1) -> Response:
     standing = visit.standing(id)
     facts = {
         "standing": standing,
-        "state": visit.accounts.state(standing),
+        "state": visit.accounts.of(id),
         "found": explanation_of(visit.store, standing),
     }
-    return visit.page("recording", 200, view=_view(visit, id), page=page, size=PAGE, **facts)
+    return visit.page("recording", 200, view=_view(visit, standing), page=page, size=PAGE, **facts)
 
 
 @routes.get("/recordings/{id}/clips/{start}")
 def play_clip(visit: Visiting, id: str, start: int) -> Response:
-    view = _view(visit, id)
+    view = _view(visit, visit.standing(id))
     if not view or not (part := next((part for part in view.parts if part.clip.start == start), None)):
         raise HTTPException(404, "There is no such clip.")
     if not view.may_hear(part):
@@ -176,7 +180,7 @@ def script() -> Response:
 
 
 def _search_page(visit: Visit, q: str = "", notice: str = "") -> Response:
-    corpus = Corpus(visit.store, visit.accounts.everything)
+    corpus = Corpus(visit.accounts.ledger)
     found = corpus.find(Words(q), limit=PAGE) if q.strip() else None
     denied = denied_at_desk(visit.store)
     return visit.page("search", q=q, found=found, coverage=corpus.coverage, denied=denied, notice=notice)
@@ -188,12 +192,11 @@ def _case(visit: Visit, id: str) -> review.Case:
     raise HTTPException(404, "This case has been decided, or its recordings have changed.")
 
 
-def _view(visit: Visit, id: str) -> View | None:
-    standing = visit.standing(id)
+def _view(visit: Visit, standing: Standing) -> View | None:
     analyses = visit.store.catalogue.analyses.read([standing.recording.content or ""])
     # Until the accounts have caught up with a new analysis, they cannot say what of it is personal.
     is_current = analyses and standing.outcome and analyses[0].id == standing.outcome.id
-    is_out = standing.belongs_in(Area.PUBLIC) and visit.accounts.released(standing) > 0
+    is_out = standing.belongs_in(Area.PUBLIC) and visit.accounts.of(standing.recording.id).state == State.RELEASED
     return View(standing, analyses[0], visit.visitor.is_steward, is_out) if is_current else None
 
 

@@ -3,45 +3,53 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
-from phone_ingest.pipeline.standing import Standing
+import pyarrow as pa
+
 from phone_ingest.pipeline.status import HOUR, Accounts, State
-from phone_ingest.records import Recording
+from phone_ingest.store import database
 
 
 class Line(NamedTuple):
-    recording: Recording
+    id: str
+    title: str
+    origin: str
+    source: str
+    added_at: datetime
     state: State
     why: str
     hours: float
     hours_released: float
 
 
-def title_of(recording: Recording) -> str:
-    return recording.description.title or recording.rights.title or recording.origin.rpartition("/")[2]
+def listed(accounts: Accounts, with_secrets: bool, words: str = "", state: State | None = None) -> pa.Table:
+    """With the fields of `Line`, newest first."""
+    sql = f"""
+        SELECT id, title, origin, source, added_at, state, if(state = 'released', '', detail),
+            num_samples / {HOUR}, released / {HOUR}
+        FROM accounts WHERE is_news AND ($with_secrets OR NOT is_secret) AND state = coalesce($state, state)
+            AND NOT EXISTS (
+                FROM words WHERE lower(value) NOT IN lower(concat_ws(' ', title, origin, work, source, channel)))
+        ORDER BY added_at DESC, origin DESC
+    """
+    return accounts.query(
+        sql, with_secrets=with_secrets, words=database.listed(words.split()), state=state and state.value
+    )
 
 
-def lines(accounts: Accounts, among: Sequence[Standing], words: str = "", state: State | None = None) -> list[Line]:
-    """Newest first."""
-    found, wanted = [], words.casefold().split()
-    for standing in reversed(among):
-        recording, (its_state, fault) = standing.recording, accounts.state(standing)
-        text = " ".join([title_of(recording), *recording.names, recording.description.channel or ""]).casefold()
-        if state in (None, its_state) and all(word in text for word in wanted):
-            hours = standing.num_samples / HOUR, accounts.released(standing) / HOUR
-            found.append(Line(recording, its_state, fault.detail if fault else "", *hours))
-    return found
+def lines(table: pa.Table) -> list[Line]:
+    return list(map(Line._make, database.rows(table)))
 
 
-def as_sheet(listed: Iterable[Line]) -> bytes:
+def as_sheet(table: pa.Table) -> bytes:
     """CSV that Excel opens as UTF-8."""
     text = io.StringIO()
     sheet = csv.writer(text, quoting=csv.QUOTE_ALL)
     sheet.writerow(["title", "origin", "source", "harvested", "state", "why", "seconds", "seconds_released"])
-    for recording, state, why, *hours in listed:
-        cells = title_of(recording), recording.origin, recording.source, f"{recording.added_at:%Y-%m-%d}", state, why
+    for _, title, origin, source, added_at, state, why, *hours in lines(table):
+        cells = title, origin, source, f"{added_at:%Y-%m-%d}", state, why
         sheet.writerow([*map(_as_text, cells), *(round(amount * 3600) for amount in hours)])
     return text.getvalue().encode("utf-8-sig", "replace")
 

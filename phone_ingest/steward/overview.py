@@ -1,7 +1,7 @@
 """The corpus at a glance: what came in, what became of it, and what the releases are made of."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import pyarrow.compute as pc
 
-from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.status import HOUR, Accounts, Status
 from phone_ingest.records import Area, Reason, now
 from phone_ingest.release.balance import SNR_STEP, SNR_TOP, snr_band
 from phone_ingest.release.schema import Shard
 from phone_ingest.release.shelf import Shelf
+from phone_ingest.store.database import rows as rows_of
 from phone_ingest.store.store import Store
 
 NIGHTS = 14, 60  # the fewest and the most that are shown
@@ -70,14 +70,15 @@ def overview(store: Store, accounts: Accounts, goal_hours: float) -> Overview:
     for name, reasons in STAGES.items():
         losses = {reason: hours for reason, hours in status.hours_lost.items() if reason in reasons}
         funnel.append(Stage(name, max(0, funnel[-1].hours - sum(losses.values())), losses))
-    return Overview(status, goal_hours, funnel, _nights(accounts.counted(), accounts), _facets(store))
+    return Overview(status, goal_hours, funnel, _nights(accounts), _facets(store))
 
 
-def _nights(counted: Iterable[Standing], accounts: Accounts) -> list[Night]:
+def _nights(accounts: Accounts) -> list[Night]:
+    sql = "SELECT added_at, sum(num_samples)::BIGINT, sum(released)::BIGINT FROM accounts WHERE is_news GROUP BY ALL"
     harvested, released, today = Counter[date](), Counter[date](), now().date()
-    for standing in counted:
-        harvested[day := standing.recording.added_at.date()] += standing.num_samples
-        released[day] += accounts.released(standing)
+    for added_at, came, went in rows_of(accounts.query(sql)):
+        harvested[added_at.date()] += came
+        released[added_at.date()] += went
     count = min(max((today - min(harvested, default=today)).days + 1, NIGHTS[0]), NIGHTS[1])
     days = (today - timedelta(back) for back in reversed(range(count)))
     return [Night(day, harvested[day] / HOUR, released[day] / HOUR) for day in days]

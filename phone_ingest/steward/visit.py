@@ -9,13 +9,12 @@ from fastapi import HTTPException, Request, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
-from phone_ingest.pipeline.review import Case, waiting
+from phone_ingest.pipeline.review import Case, cases_of
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.status import Accounts, latest_releases
-from phone_ingest.records import Clip, Protection, now
+from phone_ingest.records import Clip, now
 from phone_ingest.settings import Settings
 from phone_ingest.steward.host import Host, Visitor
-from phone_ingest.steward.listing import title_of
 from phone_ingest.steward.pages import render
 from phone_ingest.store.store import Store
 
@@ -38,7 +37,7 @@ class Visit:
 
     @cached_property
     def accounts(self) -> Accounts:
-        """Working them out reads the whole catalogue, so they are kept until it, the day or a release changes."""
+        """They are kept until the catalogue, the day or a release changes."""
         global _last_accounts
         tables = tuple(table.version() for table in self.store.catalogue.tables)
         key = self.store.pseudonym(self.store.objects.url), tables, now().date(), *latest_releases(self.store).values()
@@ -47,20 +46,14 @@ class Visit:
         return accounts
 
     def may_see(self, standing: Standing) -> bool:
-        """The origin of anything else would tell whose a pseudonymous sample is."""
-        is_no_secret = standing.recording.is_on_the_web and standing.ruling.protection is Protection.NONE
-        return self.visitor.is_steward or is_no_secret
-
-    @property
-    def standings(self) -> list[Standing]:
-        return list(filter(self.may_see, self.accounts.counted()))
+        return self.visitor.is_steward or not standing.is_secret
 
     @property
     def cases(self) -> list[Case]:
-        return [case for case in waiting(self.accounts.everything) if all(map(self.may_see, case.standings))]
+        return [case for case in cases_of(self.accounts.ledger) if all(map(self.may_see, case.standings))]
 
     def standing(self, id: str) -> Standing:
-        if standing := self.accounts.by_id.get(id):
+        for standing in self.accounts.ledger.where("id = $id AND NOT is_replaced", id=id):
             if not self.may_see(standing):
                 self.as_steward()
             return standing
@@ -88,7 +81,7 @@ class Visit:
         return f"{self.request.scope['root_path']}/{path}{'?' * bool(asked)}{asked}"
 
     def page(self, template: str, status: int = 200, **values: object) -> Response:
-        return Response(render(template, desk=self, title_of=title_of, **values), status, media_type="text/html")
+        return Response(render(template, desk=self, **values), status, media_type="text/html")
 
     def audio(self, bundle: str | None, clip: Clip) -> Response:
         """As a file, for the sake of range requests: without them no browser seeks, and Safari does not play."""

@@ -15,29 +15,30 @@ _SCALARS = {
     int: pa.int64(),
     float: pa.float64(),
     str: pa.string(),
+    bytes: pa.binary(),
     datetime: pa.timestamp("us", "UTC"),
 }
 
 
 @cache
 def schema_of(kind: type[Record]) -> pa.Schema:
-    return pa.schema(_arrow_type(kind))
+    return pa.schema(type_of(kind))
 
 
 def to_table(kind: type[Record], records: Iterable[Record]) -> pa.Table:
     return pa.Table.from_pylist([record.model_dump() for record in records], schema_of(kind))
 
 
-def _arrow_type(hint: Any) -> pa.DataType:
+def type_of(hint: Any) -> pa.DataType:
     origin, arguments = get_origin(hint), [argument for argument in get_args(hint) if argument is not NoneType]
     if origin in (Union, UnionType):
-        return _arrow_type(*arguments)
+        return type_of(*arguments)
     if origin is Literal:
-        return _arrow_type(type(arguments[0]))
+        return type_of(type(arguments[0]))
     if origin is tuple:
-        return pa.list_(_arrow_type(arguments[0]))
+        return pa.list_(type_of(arguments[0]))
     if issubclass(hint, Record):
-        return pa.struct({name: _arrow_type(field.annotation) for name, field in hint.model_fields.items()})
+        return pa.struct({name: type_of(field.annotation) for name, field in hint.model_fields.items()})
     if issubclass(hint, tuple):
-        return pa.struct({name: _arrow_type(field) for name, field in get_type_hints(hint).items()})
+        return pa.struct({name: type_of(field) for name, field in get_type_hints(hint).items()})
     return next(arrow for python, arrow in _SCALARS.items() if issubclass(hint, python))

@@ -6,7 +6,7 @@ from phone_ingest.models.whisper_files import BASE
 from phone_ingest.pipeline import recognizing
 from phone_ingest.pipeline.backup import back_up
 from phone_ingest.pipeline.finding import Corpus
-from phone_ingest.pipeline.indexing import basis, index
+from phone_ingest.pipeline.indexing import index
 from phone_ingest.pipeline.policy import change_denied_at_desk, record_policy
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.screening import screen
@@ -37,7 +37,7 @@ def invented(tmp_path):
 def indexed(invented):
     invented.commit()
     screen(invented.store)
-    index(invented.store)
+    index(screen(invented.store))
     return invented.store
 
 
@@ -50,7 +50,7 @@ def seconds(store):
 
 
 def heard_on_demand(store, analysis):
-    task = recognizing.Task("", analysis.content, basis(analysis), CLIPS, "it", None)
+    task = recognizing.Task("", analysis.content, analysis.cut, CLIPS, "it", None)
     recognizing._commit(
         store, [(task, [w for text, clip in zip(SAID, CLIPS, strict=True) for w in as_heard(text, clip)])]
     )
@@ -74,12 +74,12 @@ def test_the_surest_hits_come_first_and_a_phrase_may_cross_clips(invented):
 def test_a_night_adds_its_own_words_and_rewrites_none(invented):
     invented.add([1], clips=3, said=SAID)
     store, before = indexed(invented), everything_in(invented.folder)
-    index(store)
+    index(screen(store))
     assert everything_in(invented.folder) == before
     invented.add([2], clips=3, said=SAID)
     invented.commit()
     assert seconds(store) == [15, 15, 0]
-    index(store)
+    index(screen(store))
     assert before.items() <= everything_in(invented.folder).items()
     assert len(contexts(store, "nebbia")) == 2
 

@@ -6,7 +6,8 @@ import soundfile
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline import release as releasing
 from phone_ingest.pipeline.audit import verify
-from phone_ingest.pipeline.review import approve, listen, name_voice, refuse, waiting
+from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.pipeline.review import approve, cases_of, listen, name_voice, refuse
 from phone_ingest.records import now
 from tests.material import RATE, Release, everything_in, talk
 from tests.sources.test_clips import two_microphones
@@ -32,7 +33,7 @@ def gift(project):
 
 
 def cases(project):
-    return waiting(list(project.standings().values()))
+    return cases_of(Ledger(project.store))
 
 
 def publish(project):

@@ -4,7 +4,8 @@ from datetime import date, timedelta
 import pytest
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.review import approve, refuse, supply_text, waiting
+from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.pipeline.review import approve, cases_of, refuse, supply_text
 from phone_ingest.records import Reason, TextKind, now
 from tests.project import speech
 from tests.standins.librivox import API, OUTAGE, LibriVox
@@ -131,7 +132,7 @@ def test_the_eu_term_covers_translators_and_an_unknown_year_waits_for_a_steward(
     assert len(project.release().column("recording_id")) == 1
     assert (project.standings()[free].fault, project.standings()[unknown].fault.reason) == (None, Reason.IN_REVIEW)
 
-    (case,) = waiting(list(project.standings().values()))
+    (case,) = cases_of(Ledger(project.store))
     approve(project.store, case.id, "A steward", "anonymous, and printed in 1850")
     assert len(project.release().column("recording_id")) == 2
 

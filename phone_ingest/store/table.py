@@ -1,0 +1,184 @@
+"""A Delta Lake table of typed records. Anyone reads; only the holder of the lock writes."""
+
+import hashlib
+import threading
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake.exceptions import DeltaError, TableNotFoundError
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
+
+from phone_ingest.errors import Transient, one_line
+from phone_ingest.records import Record
+from phone_ingest.store.arrow import schema_of, to_table
+from phone_ingest.store.data_file import DataFile, Mask, at_path
+from phone_ingest.store.layout import CATALOGUE
+from phone_ingest.store.objects import Missing, Objects
+
+R = TypeVar("R", bound=Record)
+View = TypeVar("View", bound=Record)
+
+AT_ONCE = 500
+REVISION = pa.field("revision", pa.int64())
+"""A column beside the record's own: its checksum, which shows a change without the row being read."""
+_CONFIGURATION = {
+    # The log outlives the rows, and its column statistics would quote their names and paths.
+    "delta.dataSkippingNumIndexedCols": "0",
+    "delta.logRetentionDuration": "interval 2 days",
+    "delta.checkpointInterval": "10",
+}
+# A reader holds no lock, so a takedown may remove the files of the version that it opened.
+_retried = retry(retry=retry_if_exception_type(Transient), stop=stop_after_attempt(4), reraise=True)
+
+
+class Table(Generic[R]):
+    def __init__(self, objects: Objects, name: str, kind: type[R], key: str, read_together: int = 20_000) -> None:
+        """To read one row is to decode `read_together` of them."""
+        self.objects, self.name, self.kind, self.key = objects, name, kind, key
+        self._folder = f"{CATALOGUE}/{name}"
+        self._properties = WriterProperties(max_row_group_size=read_together, compression="SNAPPY")
+        self._delta: DeltaTable | None = None
+        self._files: dict[str, DataFile] = {}
+        self._in_use = threading.RLock()
+
+    @cached_property
+    def nothing(self) -> pa.Table:
+        return schema_of(self.kind).append(REVISION).empty_table()
+
+    def put(self, records: Sequence[R]) -> None:
+        """Add the records in one commit, each replacing the one with its key."""
+        if records:
+            self.put_rows(self.rows_of(list({getattr(record, self.key): record for record in records}.values())))
+
+    def rows_of(self, records: Sequence[R]) -> pa.Table:
+        checksums = b"".join(hashlib.sha256(record.model_dump_json().encode()).digest()[:8] for record in records)
+        return to_table(self.kind, records).append_column(REVISION, [np.frombuffer(checksums, "<i8")])
+
+    def put_rows(self, rows: pa.Table) -> None:
+        """Only the files that hold a replaced row are written again."""
+        keys, properties = rows[self.key], self._properties
+        replaces_any = pc.any(pc.is_in(self.arrow([self.key])[self.key], keys)).as_py()
+        with self._opened() as table:
+            if table is None:
+                options = self.objects.delta_options()
+                write_deltalake(
+                    self._uri, rows, storage_options=options, configuration=_CONFIGURATION, writer_properties=properties
+                )
+            elif replaces_any:
+                among = self._among(keys.to_pylist())
+                write_deltalake(table, rows, mode="overwrite", predicate=among, writer_properties=properties)
+            else:
+                write_deltalake(table, rows, mode="append", writer_properties=properties)
+
+    def delete(self, keys: Collection[str]) -> None:
+        if keys:
+            with self._opened() as table:
+                if table is not None:
+                    table.delete(self._among(keys), self._properties)
+
+    def forget_history(self) -> None:
+        """Remove the files that hold deleted and replaced rows."""
+        with self._opened() as table:
+            if table is not None:
+                table.vacuum(0, dry_run=False, enforce_retention_duration=False, full=True)
+
+    def compact(self) -> None:
+        """Merge small files, and drop those that no reader of the last day can need."""
+        with self._opened() as table:
+            if table is not None:
+                table.optimize.compact(max_concurrent_tasks=1, writer_properties=self._properties)
+                table.create_checkpoint()
+                table.cleanup_metadata()
+                table.vacuum(24, dry_run=False, enforce_retention_duration=False, full=True)
+
+    def version(self) -> int | None:
+        with self._opened() as table:
+            return None if table is None else table.version()
+
+    def read(self, keys: Collection[str] | None = None) -> list[R]:
+        return self.read_as(self.kind, keys)
+
+    def read_as(self, view: type[View], keys: Collection[str] | None = None) -> list[View]:
+        """Only the columns that `view` has."""
+        rows = self.arrow(list(view.model_fields), keys)
+        return [view.model_validate(row) for batch in rows.to_batches(AT_ONCE) for row in batch.to_pylist()]
+
+    def stream_as(self, view: type[View], keys: Collection[str]) -> Iterator[View]:
+        """For more large records than should be held at once. They come in the table's order."""
+        stored = self.arrow([self.key] if keys else [])
+        ordered = stored[0].filter(pc.is_in(stored[0], _strings(keys))).to_pylist() if keys else []
+        for start in range(0, len(ordered), AT_ONCE):
+            yield from self.read_as(view, ordered[start : start + AT_ONCE])
+
+    @_retried
+    def arrow(self, columns: list[str], keys: Collection[str] | None = None) -> pa.Table:
+        """Without `keys`, a column may be a path such as `description.work`."""
+        with self._errors():
+            parts = (
+                [file.whole(columns) for file in self._current()] if keys is None else [*self.batches(columns, keys)]
+            )
+        if parts:
+            return pa.concat_tables(parts)
+        return pa.table({path.rpartition(".")[2]: at_path(self.nothing, path) for path in columns})
+
+    @_retried
+    def unnested(self, column: str, fields: Sequence[str], keys: Collection[str] | None = None) -> list[pa.Table]:
+        """These fields of all the items in a column of lists, each with its row's key."""
+        with self._errors():
+            found = self._holding(keys)
+            return [part for file, is_wanted in found for part in file.unnested(self.key, column, fields, is_wanted)]
+
+    def batches(self, columns: list[str], keys: Collection[str] | None = None) -> Iterator[pa.Table]:
+        """For columns too large to hold whole."""
+        with self._errors():
+            for file, is_wanted in self._holding(keys):
+                yield from file.rows(columns, is_wanted)
+
+    def _holding(self, keys: Collection[str] | None) -> Iterator[tuple[DataFile, Mask]]:
+        wanted = None if keys is None else _strings(keys)
+        for file in self._current() if keys is None or keys else ():
+            stored = file.whole([self.key])[0]
+            if (is_wanted := np.asarray(pc.is_valid(stored) if wanted is None else pc.is_in(stored, wanted))).any():
+                yield file, is_wanted
+
+    def _current(self) -> list[DataFile]:
+        with self._opened() as table:
+            added = pa.table(table.get_add_actions()).select(["path", "size_bytes"]).to_pylist() if table else []
+            self._files = {
+                path: self._files.get(path) or DataFile(self.objects, f"{self._folder}/{path}", size, self.nothing)
+                for path, size in sorted(tuple(file.values()) for file in added)
+            }
+            return list(self._files.values())
+
+    def _among(self, keys: Collection[str]) -> str:
+        quoted = ", ".join("'" + key.replace("'", "''") + "'" for key in keys)
+        return f"{self.key} IN ({quoted})"
+
+    @property
+    def _uri(self) -> str:
+        return f"{self.objects.url}/{self._folder}"
+
+    @contextmanager
+    def _opened(self) -> Iterator[DeltaTable | None]:
+        with self._in_use, self._errors():
+            self._delta = None
+            with suppress(TableNotFoundError):
+                self._delta = DeltaTable(self._uri, storage_options=self.objects.delta_options())
+            yield self._delta
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (DeltaError, pa.ArrowException, OSError, Missing) as error:
+            raise Transient(f"{self._uri}: {one_line(error)}") from error
+
+
+def _strings(keys: Collection[str]) -> pa.Array:
+    return pa.array(list(keys), pa.string())
