@@ -1,7 +1,8 @@
 """Generates a store with a whole catalogue and releases, but no audio: its shards are empty files.
 
-A recording lasts six minutes and has 40 clips, 1,100 fingerprint marks and the voiceprints of one or two voices. Of ten,
-six are anonymized videos, three are read without a text, and one is transcribed. One takedown is in its past.
+A recording lasts six minutes and has 40 clips, 1,100 fingerprint marks and the voiceprints of one or two voices.
+Of ten, six are anonymized videos, three are read without a text, and one is transcribed.
+One takedown is in its past.
 """
 
 import io

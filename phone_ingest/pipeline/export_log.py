@@ -11,8 +11,6 @@ from phone_ingest.release.lineage import Lineage
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import Span
 
-SHARDS_AT_ONCE = 100
-
 
 def shares_of(store: Store, rows: pa.Table) -> list[Share]:
     grouped = rows.group_by("shard").aggregate([("key", "list")])
@@ -48,8 +46,6 @@ def _bits(keys: list[str], chosen: set[str]) -> int:
 
 def _keys_of(store: Store, urls: Collection[str]) -> Iterator[tuple[str, list[str]]]:
     """Each shard's, in order."""
-    listed = sorted(urls)
-    for start in range(0, len(listed), SHARDS_AT_ONCE):
-        shards = store.catalogue.shards.arrow(["url", "members"], listed[start : start + SHARDS_AT_ONCE])
+    for shards in store.catalogue.shards.batches(["url", "members"], urls):
         for url, members in zip(shards["url"].to_pylist(), shards["members"], strict=True):
             yield url, sorted(set(pc.struct_field(members.values, "key").to_pylist()))

@@ -12,6 +12,8 @@ from phone_ingest.speech.clustering import Prints
 from phone_ingest.store.store import Store
 from phone_ingest.text.sentences import Sentences
 
+_DETAILS = {"words", "marks", "stretches", "dropped"}  # most of an analysis, and nothing to do with who speaks
+
 
 class Studied(NamedTuple):
     standing: Standing
@@ -22,7 +24,7 @@ class Studied(NamedTuple):
 def studied(store: Store, some: Sequence[Standing]) -> Iterator[Studied]:
     by_content = {standing.recording.content or "": standing for standing in some}
     prints = dict(zip(by_content, prints_of(store, by_content), strict=True))
-    for analysis in store.catalogue.analyses.stream_as(Analysis, list(by_content)):
+    for analysis in store.catalogue.analyses.stream_as(Analysis, by_content, without=_DETAILS):
         yield Studied(by_content[analysis.content], analysis, prints[analysis.content])
 
 

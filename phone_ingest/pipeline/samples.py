@@ -26,7 +26,7 @@ class Speaker(NamedTuple):
 def pieces_of(store: Store, group: Sequence[Standing], present: Mapping[str, Set[Span]]) -> Iterator[Piece]:
     """The clips that may be released, less those of each edition that already are."""
     by_content = {standing.recording.content or "": standing for standing in group}
-    for analysis in store.catalogue.analyses.stream_as(Analysis, list(by_content)):
+    for analysis in store.catalogue.analyses.stream_as(Analysis, by_content, without={"marks", "stretches", "dropped"}):
         standing = by_content[analysis.content]
         left_out, barred = standing.withheld.keys() | present.get(standing.edition, set()), standing.barred
         for clip, speaker in zip(analysis.clips, speakers_of(store, standing, analysis), strict=True):

@@ -14,7 +14,7 @@ def screen(store: Store) -> Ledger:
     if not (due := ledger.values("content", "needs_screening")):
         return ledger
     lists, personal = lists_of(store), ledger.facts.tombstones.personal
-    analyses = store.catalogue.analyses.stream_as(Screened, due)
+    analyses = store.catalogue.analyses.stream_as(Screened, due, without={"words"})
     store.catalogue.screenings.put([_screening(found, lists, personal(found.content)) for found in analyses])
     return Ledger.kept(store)
 

@@ -36,7 +36,7 @@ class Lists(Record):
         return [s for at, s in enumerate(stretches) if at in denied or not all(map(self._allows, s.findings))]
 
     def _allows(self, finding: Finding) -> bool:
-        if finding.kind in (Personal.UNHEARD, Personal.PLACEHOLDER):
+        if not self.allow or finding.kind in (Personal.UNHEARD, Personal.PLACEHOLDER):
             return False
         # By spelling and not by sound: to allow too much is the harm.
         spelt = normalize(finding.text)

@@ -2,9 +2,12 @@
 
 import heapq
 import math
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 from phone_ingest.records import Held, Split
@@ -33,11 +36,15 @@ class Part:
     traits: tuple[tuple[str, str], ...] = ()
     """Those that are known, such as ("sex", "female")."""
 
+    @cached_property
+    def running_lengths(self) -> list[int]:
+        return list(accumulate(clip.length for clip in self.clips))
+
 
 class _Offer(NamedTuple):
     worth: float
     speaker: str
-    taken: list[tuple[Part, list[Span]]]
+    taken: list[tuple[Part, Sequence[Span], int]]
     gained: Counter[tuple[str, str]]
     claimed: set[Part]
 
@@ -94,10 +101,10 @@ class _Table:
                 heapq.heappush(hand.waiting, (-offer.worth, speaker))
                 continue
             self._dealt.add(speaker)
-            for part, clips in offer.taken:
+            for part, clips, length in offer.taken:
                 self._owners |= dict.fromkeys(part.ties, hand.split)
                 hand.clips[part.content] += clips
-                hand.tally["held"] += _length(clips)
+                hand.tally["held"] += length
             hand.traits.update(offer.gained)
             hand.tally.update(_lengths(offer.claimed))
             hand.claimed |= offer.claimed
@@ -106,12 +113,12 @@ class _Table:
 
     def _offer(self, hand: _Hand, speaker: str) -> _Offer | None:
         taken, gained = list(self._takings(hand, speaker)), Counter[tuple[str, str]]()
-        for part, clips in taken:
-            gained.update(dict.fromkeys(part.traits, _length(clips)))
-        length = sum(_length(clips) for _, clips in taken)
+        for part, _, length in taken:
+            gained.update(dict.fromkeys(part.traits, length))
+        length = sum(length for *_, length in taken)
         if not length or length < min(LEAST_OF_A_SPEAKER, self._cap / 8):
             return None
-        ties = {tie for part, _ in taken for tie in part.ties}
+        ties = {tie for part, *_ in taken for tie in part.ties}
         claimed = set(self._by_speaker[speaker]).union(*(self._by_tie[tie] for tie in ties)) - hand.claimed
         cost = _lengths(claimed)
         if any(hand.tally[name] + cost[name] > most for name, most in self._allowed.items()):
@@ -121,27 +128,18 @@ class _Table:
         price = self._cap / 4 + length + WASTE * max(0, cost["all"] - length)
         return _Offer(novelty / price, speaker, taken, gained, claimed)
 
-    def _takings(self, hand: _Hand, speaker: str) -> Iterator[tuple[Part, list[Span]]]:
+    def _takings(self, hand: _Hand, speaker: str) -> Iterator[tuple[Part, Sequence[Span], int]]:
         """First from the recordings that would cost train least."""
         fit = (part for part in self._by_speaker[speaker] if part.clips)
         parts = [part for part in fit if all(self._owners.get(tie, hand.split) == hand.split for tie in part.ties)]
         parts.sort(key=lambda p: (sum(self._tied_lengths[tie] for tie in p.ties if tie not in self._owners), p.content))
         room = min(self._cap, self._target - hand.tally["held"])
         for part in parts:
-            clips = []
-            for clip in part.clips:
-                if (room := room - clip.length) < 0:
-                    break
-                clips.append(clip)
-            if clips:
-                yield part, clips
-            if room < 0:
+            if count := bisect_right(part.running_lengths, room):
+                yield part, part.clips[:count], part.running_lengths[count - 1]
+            if (room := room - part.running_lengths[-1]) < 0:
                 return
 
 
 def _lengths(parts: Sequence[Part] | set[Part]) -> dict[str, int]:
     return {"all": sum(part.length for part in parts), "transcribed": sum(part.transcribed for part in parts)}
-
-
-def _length(clips: Sequence[Span]) -> int:
-    return sum(clip.length for clip in clips)

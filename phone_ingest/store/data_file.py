@@ -1,6 +1,7 @@
 """One Parquet file of a table. It never changes, so a column that was read whole is kept."""
 
 import io
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -31,23 +32,25 @@ class DataFile:
         self._items = defaultdict[tuple[str, int], dict[str, pa.Array]](dict)
 
     def whole(self, paths: list[str]) -> pa.Table:
-        """A path such as `description.work` gives the column `work`."""
         if lacking := [path for path in paths if path not in self._kept]:
             read = self._opened().read(lacking, use_threads=False)
             for path in lacking:
                 self._kept[path] = at_path(read, path).cast(at_path(self._nothing, path).type)
         return pa.table({path.rpartition(".")[2]: self._kept[path] for path in paths})
 
-    def rows(self, columns: list[str], is_wanted: Mask) -> Iterator[pa.Table]:
-        file, schema = self._opened(), self._nothing.select(columns).schema
+    def rows(self, schema: pa.Schema, is_wanted: Mask) -> Iterator[pa.Table]:
+        """Only the fields that the schema has are read, however deep they lie."""
+        file, leaves = (
+            self._opened(),
+            [self._leaves[path] for field in schema for path in _paths(field.name, field.type)],
+        )
         for group, _, among in self._groups(is_wanted):
-            rows = file.read_row_group(group, columns, use_threads=False)
-            yield (rows if among.all() else rows.filter(among)).cast(schema)
+            rows = file.read_row_group(group, leaves, use_threads=False).cast(schema)
+            yield rows if among.all() else rows.filter(among)
 
     def unnested(self, key: str, column: str, fields: Sequence[str], is_wanted: Mask) -> Iterator[pa.Table]:
         """Text that repeats is not spelt out, so millions of items take little room."""
-        paths = (self._metadata.schema.column(n).path for n in range(self._metadata.num_columns))
-        leaves = {path.rpartition(".")[2]: path for path in paths if path.startswith(f"{column}.")}
+        leaves = {field: self._leaves[f"{column}.{field}"] for field in fields}
         file = self._opened(read_dictionary=list(leaves.values()))
         for group, start, among in self._groups(is_wanted):
             kept = self._items[column, group]
@@ -68,6 +71,12 @@ class DataFile:
             start += len(among)
 
     @cached_property
+    def _leaves(self) -> dict[str, str]:
+        """Parquet's name for each path."""
+        paths = (self._metadata.schema.column(n).path for n in range(self._metadata.num_columns))
+        return {re.sub(r"\.list\.\w+", "", path): path for path in paths}
+
+    @cached_property
     def _metadata(self) -> pq.FileMetaData:
         return pq.read_metadata(self._stream())
 
@@ -82,6 +91,16 @@ class DataFile:
     @cached_property
     def _bytes(self) -> bytes:
         return self._objects.read(self._key)
+
+
+def _paths(path: str, kind: pa.DataType) -> list[str]:
+    if pa.types.is_list(kind):
+        return _paths(path, kind.value_type)
+    return (
+        [p for field in kind for p in _paths(f"{path}.{field.name}", field.type)]
+        if pa.types.is_struct(kind)
+        else [path]
+    )
 
 
 class _Ranges(io.RawIOBase):

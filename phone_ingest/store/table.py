@@ -2,10 +2,10 @@
 
 import hashlib
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -18,11 +18,13 @@ from phone_ingest.errors import Transient, one_line
 from phone_ingest.records import Record
 from phone_ingest.store.arrow import schema_of, to_table
 from phone_ingest.store.data_file import DataFile, Mask, at_path
+from phone_ingest.store.database import listed
 from phone_ingest.store.layout import CATALOGUE
 from phone_ingest.store.objects import Missing, Objects
 
 R = TypeVar("R", bound=Record)
 View = TypeVar("View", bound=Record)
+Read = TypeVar("Read", bound=Callable[..., object])
 
 AT_ONCE = 500
 REVISION = pa.field("revision", pa.int64())
@@ -33,8 +35,11 @@ _CONFIGURATION = {
     "delta.logRetentionDuration": "interval 2 days",
     "delta.checkpointInterval": "10",
 }
-# A reader holds no lock, so a takedown may remove the files of the version that it opened.
-_retried = retry(retry=retry_if_exception_type(Transient), stop=stop_after_attempt(4), reraise=True)
+
+
+def _retried(read: Read) -> Read:
+    """A reader holds no lock, so a takedown may remove the files of the version that it opened."""
+    return cast(Read, retry(retry=retry_if_exception_type(Transient), stop=stop_after_attempt(4), reraise=True)(read))
 
 
 class Table(Generic[R]):
@@ -104,28 +109,33 @@ class Table(Generic[R]):
     def read(self, keys: Collection[str] | None = None) -> list[R]:
         return self.read_as(self.kind, keys)
 
-    def read_as(self, view: type[View], keys: Collection[str] | None = None) -> list[View]:
-        """Only the columns that `view` has."""
-        rows = self.arrow(list(view.model_fields), keys)
-        return [view.model_validate(row) for batch in rows.to_batches(AT_ONCE) for row in batch.to_pylist()]
+    @_retried
+    def read_as(
+        self, view: type[View], keys: Collection[str] | None = None, without: Set[str] = frozenset()
+    ) -> list[View]:
+        """Only the columns that `view` has. Fields with the names in `without` are left at their defaults."""
+        parts = self._rows(schema_of(view, frozenset(without)), keys)
+        return [
+            view.model_validate(row)
+            for rows in parts
+            for batch in rows.to_batches(AT_ONCE)
+            for row in batch.to_pylist()
+        ]
 
-    def stream_as(self, view: type[View], keys: Collection[str]) -> Iterator[View]:
+    def stream_as(self, view: type[View], keys: Collection[str], without: Set[str] = frozenset()) -> Iterator[View]:
         """For more large records than should be held at once. They come in the table's order."""
-        stored = self.arrow([self.key] if keys else [])
-        ordered = stored[0].filter(pc.is_in(stored[0], _strings(keys))).to_pylist() if keys else []
+        stored = self.arrow([self.key])[0] if keys else listed(())[0]
+        ordered = stored.filter(pc.is_in(stored, listed(keys)[0])).to_pylist()
         for start in range(0, len(ordered), AT_ONCE):
-            yield from self.read_as(view, ordered[start : start + AT_ONCE])
+            yield from self.read_as(view, ordered[start : start + AT_ONCE], without)
 
     @_retried
-    def arrow(self, columns: list[str], keys: Collection[str] | None = None) -> pa.Table:
-        """Without `keys`, a column may be a path such as `description.work`."""
+    def arrow(self, columns: list[str]) -> pa.Table:
+        """Of all rows. A path such as `description.work` gives the column `work`."""
         with self._errors():
-            parts = (
-                [file.whole(columns) for file in self._current()] if keys is None else [*self.batches(columns, keys)]
-            )
-        if parts:
-            return pa.concat_tables(parts)
-        return pa.table({path.rpartition(".")[2]: at_path(self.nothing, path) for path in columns})
+            parts = [file.whole(columns) for file in self._current()]
+        nothing = {path.rpartition(".")[2]: at_path(self.nothing, path) for path in columns}
+        return pa.concat_tables(parts) if parts else pa.table(nothing)
 
     @_retried
     def unnested(self, column: str, fields: Sequence[str], keys: Collection[str] | None = None) -> list[pa.Table]:
@@ -136,12 +146,15 @@ class Table(Generic[R]):
 
     def batches(self, columns: list[str], keys: Collection[str] | None = None) -> Iterator[pa.Table]:
         """For columns too large to hold whole."""
+        return self._rows(self.nothing.select(columns).schema, keys)
+
+    def _rows(self, schema: pa.Schema, keys: Collection[str] | None) -> Iterator[pa.Table]:
         with self._errors():
             for file, is_wanted in self._holding(keys):
-                yield from file.rows(columns, is_wanted)
+                yield from file.rows(schema, is_wanted)
 
     def _holding(self, keys: Collection[str] | None) -> Iterator[tuple[DataFile, Mask]]:
-        wanted = None if keys is None else _strings(keys)
+        wanted = None if keys is None else listed(keys)[0]
         for file in self._current() if keys is None or keys else ():
             stored = file.whole([self.key])[0]
             if (is_wanted := np.asarray(pc.is_valid(stored) if wanted is None else pc.is_in(stored, wanted))).any():
@@ -178,7 +191,3 @@ class Table(Generic[R]):
             yield
         except (DeltaError, pa.ArrowException, OSError, Missing) as error:
             raise Transient(f"{self._uri}: {one_line(error)}") from error
-
-
-def _strings(keys: Collection[str]) -> pa.Array:
-    return pa.array(list(keys), pa.string())
