@@ -49,6 +49,7 @@ class Table(Generic[R]):
         self._folder = f"{CATALOGUE}/{name}"
         self._properties = WriterProperties(max_row_group_size=read_together, compression="SNAPPY")
         self._delta: DeltaTable | None = None
+        self._version: int | None = None
         self._files: dict[str, DataFile] = {}
         self._in_use = threading.RLock()
 
@@ -162,11 +163,16 @@ class Table(Generic[R]):
 
     def _current(self) -> list[DataFile]:
         with self._opened() as table:
-            added = pa.table(table.get_add_actions()).select(["path", "size_bytes"]).to_pylist() if table else []
-            self._files = {
-                path: self._files.get(path) or DataFile(self.objects, f"{self._folder}/{path}", size, self.nothing)
-                for path, size in sorted(tuple(file.values()) for file in added)
-            }
+            if (version := table.version() if table else None) != self._version:
+                added = pa.table(table.get_add_actions()).select(["path", "size_bytes"]).to_pylist() if table else []
+                self._version, self._files = (
+                    version,
+                    {
+                        path: self._files.get(path)
+                        or DataFile(self.objects, f"{self._folder}/{path}", size, self.nothing)
+                        for path, size in sorted(tuple(file.values()) for file in added)
+                    },
+                )
             return list(self._files.values())
 
     def _among(self, keys: Collection[str]) -> str:
@@ -180,9 +186,11 @@ class Table(Generic[R]):
     @contextmanager
     def _opened(self) -> Iterator[DeltaTable | None]:
         with self._in_use, self._errors():
-            self._delta = None
-            with suppress(TableNotFoundError):
-                self._delta = DeltaTable(self._uri, storage_options=self.objects.delta_options())
+            if self._delta:
+                self._delta.update_incremental()
+            else:
+                with suppress(TableNotFoundError):
+                    self._delta = DeltaTable(self._uri, storage_options=self.objects.delta_options())
             yield self._delta
 
     @contextmanager
@@ -190,4 +198,5 @@ class Table(Generic[R]):
         try:
             yield
         except (DeltaError, pa.ArrowException, OSError, Missing) as error:
+            self._delta, self._version, self._files = None, None, {}  # its keys may have expired, too
             raise Transient(f"{self._uri}: {one_line(error)}") from error

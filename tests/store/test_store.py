@@ -1,8 +1,8 @@
 import pytest
-from deltalake import DeltaTable
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Description, Note, Recording, Rights
+from phone_ingest.store.folder import FolderObjects
 from phone_ingest.store.store import Store
 
 
@@ -69,14 +69,15 @@ def test_private_is_closed_to_other_users(tmp_path):
 
 
 def test_a_reader_goes_on_when_a_takedown_removes_the_files_that_it_opened(tmp_path, monkeypatch):
-    notes, scan = Store(str(tmp_path), create=True).catalogue.notes, DeltaTable.scan
+    notes, read = Store(str(tmp_path), create=True).catalogue.notes, FolderObjects.read
     notes.put([Note(name="a", value="old")])
+    reader = Store(str(tmp_path))
 
-    def overtaken(table, *arguments):
-        monkeypatch.setattr(DeltaTable, "scan", scan)
+    def overtaken(objects, *arguments):
+        monkeypatch.setattr(FolderObjects, "read", read)
         notes.put([Note(name="a", value="new")])
         notes.forget_history()
-        return scan(table, *arguments)
+        return read(objects, *arguments)
 
-    monkeypatch.setattr(DeltaTable, "scan", overtaken)
-    assert notes.read() == [Note(name="a", value="new")]
+    monkeypatch.setattr(FolderObjects, "read", overtaken)
+    assert reader.catalogue.notes.read() == [Note(name="a", value="new")]
