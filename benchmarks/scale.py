@@ -7,21 +7,16 @@ process on a copy. The count of S3 requests needs SeaweedFS (`weed`).
 """
 
 import gc
-import json
 import multiprocessing
-import os
 import resource
-import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
-from report import hardware, table, write_section
 from scale_store import generate, generated
 from talks import talks
 
@@ -30,15 +25,11 @@ from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.needs import batches, needs
 from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.splits import redraw, settle
-from phone_ingest.records import Area, Rights, now
+from phone_ingest.records import Area, now
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import Policy
-from phone_ingest.settings import Settings
-from phone_ingest.store import layout
-from phone_ingest.store.copying import copy_changed
+from phone_ingest.settings import Settings, SplitSettings
 from phone_ingest.store.store import Store
-from tests.services import seaweedfs
-from tests.standins.proxy import Proxy
 
 SIZES = 1_000, 10_000  # hours
 SETTINGS = Settings()

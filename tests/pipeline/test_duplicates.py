@@ -1,9 +1,13 @@
+import numpy as np
 import pytest
 import soxr
 
+from phone_ingest.audio.fingerprint import TIME_BITS
+from phone_ingest.pipeline import echoes
 from phone_ingest.pipeline.audit import lineage
-from phone_ingest.records import Reason
+from phone_ingest.records import Decision, Reason
 from phone_ingest.store.store import Store
+from tests.invented import Invented
 from tests.material import RATE, Release, encoded, talk
 
 SHARED = ["sara", "nicola"] * 4
@@ -56,3 +60,21 @@ def test_other_words_in_the_same_voices_are_no_copy(build, tmp_path):
     for name, half in (("a", recording.audio[:middle]), ("b", recording.audio[middle:])):
         (tmp_path / f"{name}.flac").write_bytes(encoded(half, RATE, "flac", "flac"))
     assert Reason.DUPLICATE not in build(tmp_path).hours_lost
+
+
+def test_a_series_opening_is_released_once_and_its_ties_grow_no_faster_than_the_series(tmp_path, monkeypatch):
+    monkeypatch.setattr(echoes, "MOST_TIES", 4)
+    world, frames = Invented(tmp_path, least_hours=10), np.arange(100, 201, 10)
+    for night in range(4):
+        for episode in range(6):
+            world.add([6 * night + episode], clips=5, text=False)
+        # With the clips near it that are cut alike, the opening is three of the five.
+        marks = (np.arange(len(frames)) << TIME_BITS | frames).tolist()
+        world._analyses = [analysis.model_copy(update={"marks": tuple(marks)}) for analysis in world._analyses]
+        world.store.catalogue.recordings.put(world._recordings)
+        world.store.catalogue.echoes.put(echoes.find_echoes(world.store, world._analyses))
+        world.commit()
+    assert len(world.store.catalogue.echoes.read()) <= 2 * 4 * 24 < 24 * 23
+    assert len(world.release()["train"]) == 3 + 2 * 24
+    world.store.catalogue.decisions.put([Decision(subject="https://example.org/13", act="refused", by="s")])
+    assert len(world.release()["train"]) == 2 * 23
