@@ -29,6 +29,7 @@ from phone_ingest.records import Area, now
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import Policy
 from phone_ingest.settings import Settings, SplitSettings
+from phone_ingest.store.objects import open_objects
 from phone_ingest.store.store import Store
 
 SIZES = 1_000, 10_000  # hours
@@ -162,5 +163,68 @@ def on_a_copy(step, folder):
     return seconds, kilobytes / 1e6
 
 
+def on_s3(folder, proxy):
+    """The requests of a night, by method, and the bytes that it adds, by folder, for the hours that came in."""
+    local, url = Store(str(folder)), f"s3://corpus/{folder.name}"
+    remote, held = open_objects(url), (layout.voiceprints(one.content) for one in local.catalogue.draw().held)
+    for key in (layout.SECRET, layout.MARKER, *held):
+        remote.write(key, local.objects.read(key))
+    copy_changed(local.objects, remote, [layout.CATALOGUE, *Area])
+
+    def sizes():
+        return Counter({e.key: e.size for area in ("private", *Area) for e in remote.entries(area)})
+
+    before, proxy.requests = sizes(), []
+    (built := command("build", talks(), "--store", url, "--json", *TERMS)).check_returncode()
+    requests, added = Counter("LIST" if "list-type" in r.query else r.method for r in proxy.requests), Counter()
+    for key, size in (sizes() - before).items():
+        added["/".join(key.split("/")[:2])] += size
+    return requests, added, json.loads(built.stdout)
+
+
+def s3_figures(folders):
+    os.environ |= {"AWS_ACCESS_KEY_ID": "key", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true"}
+    with tempfile.TemporaryDirectory() as data, seaweedfs(Path(data)) as endpoint, Proxy(endpoint) as proxy:
+        os.environ["AWS_ENDPOINT_URL"] = proxy.url
+        nights = [on_s3(folder, proxy) for folder in folders]
+    built = nights[0][2]
+    kinds = ("GET", "HEAD"), ("PUT", "POST"), ("LIST",), ("DELETE",)
+    places = {
+        "originals": ("private/originals",),
+        "clips and analyses, before packing": ("private/results", "private/voiceprints"),
+        "shards and their metadata": ("public/shards", "public/metadata"),
+    }
+    rows = [[" and ".join(some) + " requests", *(f"{sum(n[0][m] for m in some):,}" for n in nights)] for some in kinds]
+    rows += [
+        [f"MB of {name}", *(f"{sum(n[1].pop(p, 0) for p in some) / 1e6:,.0f}" for n in nights)]
+        for name, some in places.items()
+    ]
+    rows.append(
+        [
+            "MB of catalogue, manifest and credits, which later nights replace",
+            *(f"{n[1].total() / 1e6:,.0f}" for n in nights),
+        ]
+    )
+    return (
+        f"The same night on SeaweedFS takes in {built['hours_in']:.2f} h as {sum(built['recordings'].values())} files, "
+        f"and releases {built['hours_out']:.2f} h.\n\n{table(['', *(f'{hours:,} h' for hours in SIZES)], rows)}"
+    )
+
+
+def main(work):
+    folders = [work / f"{hours}-hours" for hours in SIZES]
+    for folder, hours in zip(folders, SIZES, strict=True):
+        apart(made, folder, hours)
+    with tempfile.TemporaryDirectory() as scratch:  # fetches the models
+        command("build", min(talks().glob("*.mp3")), "--store", scratch, *TERMS).check_returncode()
+    rows = []
+    for name, step in STEPS.items():
+        (small, _), (large, gigabytes) = (on_a_copy(step, folder) for folder in folders)
+        rows.append([name, f"{small:.1f} s", f"{large:.1f} s", f"{large / small:.1f}", f"{gigabytes:.1f} GB"])
+    times = table(["work", *(f"{hours:,} h" for hours in SIZES), "ratio", "largest process"], rows)
+    write_section("scale", f"On {hardware()}.\n\n{times}\n\n{s3_figures(folders)}")
+
+
 if __name__ == "__main__":
-    pass
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1] if sys.argv[1:] else scratch).resolve())

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from enum import StrEnum
 from typing import Any, NamedTuple
 
@@ -103,10 +104,12 @@ class Accounts:
     """The store as it stood when they were opened."""
 
     def __init__(self, store: Store) -> None:
-        self.latest, self.ledger = latest_releases(store), Ledger(store)
-        placed = Lineage(store.catalogue, shards_of(self.latest.values())).lengths
+        self.latest = latest_releases(store)
+        with ThreadPoolExecutor(1) as thread:
+            placed = thread.submit(lambda: Lineage(store.catalogue, shards_of(self.latest.values())).lengths)
+            self.ledger = Ledger(store)
         states = pa.table({"reason": list(_STATES), "state": list(_STATES.values())})
-        self._accounts = self.ledger.query(_ACCOUNTS, placed=placed, states=states)
+        self._accounts = self.ledger.query(_ACCOUNTS, placed=placed.result(), states=states)
 
     def query(self, sql: str, **given: Any) -> pa.Table:
         """It may read `accounts`: the ledger's entries, each with its `state` and the samples `released`."""
