@@ -7,18 +7,23 @@ process on a copy. The count of S3 requests needs SeaweedFS (`weed`).
 """
 
 import gc
+import json
 import multiprocessing
+import os
 import resource
 import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from report import hardware, table, write_section
 from scale_store import generate, generated
 from talks import talks
+from tests.standins.proxy import Proxy
 
 from phone_ingest.pipeline.echoes import find_echoes
 from phone_ingest.pipeline.ledger import Ledger
@@ -29,8 +34,11 @@ from phone_ingest.records import Area, now
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import Policy
 from phone_ingest.settings import Settings, SplitSettings
+from phone_ingest.store import layout
+from phone_ingest.store.copying import copy_changed
 from phone_ingest.store.objects import open_objects
 from phone_ingest.store.store import Store
+from tests.services import seaweedfs
 
 SIZES = 1_000, 10_000  # hours
 SETTINGS = Settings()

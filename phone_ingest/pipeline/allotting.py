@@ -21,7 +21,7 @@ class Candidate(NamedTuple):
     id: str
     content: str
     analysis: str
-    facts: str
+    split_basis: str
     work: str | None
     people: list[str]
     has_text: bool
@@ -46,12 +46,14 @@ def allot(ledger: Ledger, draw: Draw, candidates: Sequence[Candidate]) -> bool:
     if not held:
         return bool(gone)
 
-    theirs = ledger.values("facts", "content IN (FROM held)", held=listed(held))
+    theirs = ledger.values("split_basis", "content IN (FROM held)", held=listed(held))
     common, bases = digest(draw.id, *theirs), dict(rows(done.select(["content", "basis"])))
     linked = _linked_people(candidates, set(done["content"].filter(done["names_a_held_voice"]).to_pylist()))
     due = []
     for one in candidates:
-        if bases.get(one.content) != (basis := digest(common, one.facts, *sorted(linked.intersection(one.people)))):
+        if bases.get(one.content) != (
+            basis := digest(common, one.split_basis, *sorted(linked.intersection(one.people)))
+        ):
             due.append((one, Allotment(content=one.content, analysis=one.analysis, basis=basis)))
     if due:
         table.put(_allotments(ledger, held, due, linked))

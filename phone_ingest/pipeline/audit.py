@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from phone_ingest.errors import counted
 from phone_ingest.pipeline.facts import Facts
-from phone_ingest.pipeline.revocation import Packed, removed_list, revoked
+from phone_ingest.pipeline.revocation import Terms, removed_list, revoked
 from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.privacy.mixing import starts
-from phone_ingest.records import Area, Member, Pool
+from phone_ingest.records import Area, Member
 from phone_ingest.release import integrity
 from phone_ingest.release.lineage import TERMS, Lineage, shards_of
 from phone_ingest.release.schema import REMOVED, Row, Shard
@@ -56,11 +56,12 @@ def shard_problems(
     retained, terms, barred = Lineage(store.catalogue, shards), defaultdict(list), {}
     yield from (f"{shelf.key(url)} has no lineage in the catalogue" for url in retained.untraced())
     for recording, *packed in rows_of(retained.placements.select(TERMS)):
-        terms[recording].append(Packed(*packed))
+        terms[recording].append(Terms(*packed))
     for standing in facts.standings(terms.keys()):
-        recording = standing.recording
+        recording, ruling = standing.recording, standing.ruling
+        today = Terms(ruling.pool, ruling.license, ruling.protection, ruling.disguise)
         barred[recording.id] = standing.barred
-        if not all(p.hold_under(standing.ruling) and Pool(p.pool).area is shelf.area for p in terms[recording.id]):
+        if not (ruling.pool and ruling.pool.area is shelf.area and all(t.meet(today) for t in terms[recording.id])):
             yield f"{shelf.area}/ holds clips of {recording.origin}, which has no right to be there as they are"
     if terms.keys() - barred.keys():
         yield f"{shelf.area}/ holds clips of an unknown recording, which has no right to be there"

@@ -25,10 +25,8 @@ def with_echoes(found: Sequence[Standing], echoes: Sequence[Echo], held: Collect
     refusals = {s.outcome.id for s in found if s.outcome and s.ruling.reason is Reason.REFUSED}
     lost, refused = defaultdict[str, set[Span]](set), defaultdict[str, set[Span]](set)
     for echo in echoes:
-        is_second = {echo.analysis, echo.other} <= precedence.keys() and precedence[echo.other] < precedence[
-            echo.analysis
-        ]
-        if is_second or echo.other in refusals:
+        ours, theirs = precedence.get(echo.analysis), precedence.get(echo.other)
+        if (ours and theirs and theirs < ours) or echo.other == echo.analysis or echo.other in refusals:
             lost[echo.analysis].update(echo.clips)
         if echo.other in refusals:
             refused[echo.analysis].update(echo.clips)

@@ -23,7 +23,7 @@ def entry_of(store: Store, gate: Gate, standing: Standing, basis: int) -> Entry:
     covering = (name for name, agreement in gate.policy.agreements.items() if agreement.covers(recording))
     own_ids = [recording_id(store, recording.content)] if recording.content else []
     prints, is_in_clips = voiceprints_of(standing), bool(outcome and outcome.bundle)
-    is_held, is_ready = not standing.copy_of and ruling.reason is not Reason.TAKEN_DOWN, _is_ready_to_search(standing)
+    is_distinct, is_ready = not standing.copy_of and ruling.reason is not Reason.TAKEN_DOWN, standing.is_ready_to_search
     return Entry(
         id=recording.id,
         basis=basis,
@@ -49,7 +49,7 @@ def entry_of(store: Store, gate: Gate, standing: Standing, basis: int) -> Entry:
         is_banned=ruling.reason is Reason.TAKEN_DOWN,
         is_secret=standing.is_secret,
         awaits_review=standing.awaits_review,
-        area=ruling.pool.area if ruling.pool and not standing.fault else None,
+        area=standing.area,
         edition=standing.edition,
         reason=why_out.reason,
         detail=why_out.detail,
@@ -69,12 +69,12 @@ def entry_of(store: Store, gate: Gate, standing: Standing, basis: int) -> Entry:
         # With no outcome, a run that was stopped may still have made some.
         may_have_forbidden_voiceprints=not ruling.allows_voiceprints and prints is not Voiceprints.FORBIDDEN,
         analysis=outcome.id if outcome else None,
-        facts=standing.facts,
+        split_basis=standing.split_basis,
         has_text=standing.has_text,
         samples_to_split=_samples_to_split(standing),
         may_have_words=is_in_clips and (standing.has_text or brief.protection.anonymizes),
-        samples_to_search=_samples_to_search(standing) if is_held and is_ready and is_in_clips else None,
-        awaits_search=is_held and standing.is_wanted and not is_ready,
+        samples_to_search=_samples_to_search(standing) if is_distinct and is_ready and is_in_clips else None,
+        awaits_search=is_distinct and standing.is_wanted and not is_ready,
     )
 
 
@@ -89,11 +89,6 @@ def _samples_to_split(standing: Standing) -> int:
     """What it would release if there were no splits."""
     bare = replace(standing, allotment=None) if standing.allotment else standing
     return 0 if bare.fault or bare.is_replaced else bare.releasable_samples
-
-
-def _is_ready_to_search(standing: Standing) -> bool:
-    """Until its protection is as it should be, nobody knows what of it is redacted."""
-    return bool(standing.outcome and not standing.outcome.has_failed and not standing.want_of_protection)
 
 
 def _samples_to_search(standing: Standing) -> int:

@@ -1,7 +1,7 @@
 """Gathers all that bears on a recording, and works out where it stands."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -22,7 +22,7 @@ _BASES = """
     WITH decided AS (SELECT subject, sum(revision) AS revision FROM decisions GROUP BY subject),
     own AS (
         SELECT r.id, r.content, r.added_at, coalesce(a.audio, r.content, r.id) AS family, hash(
-            r.revision, a.revision, s.revision, w.revision, h.revision, t.revision,
+            r.revision, a.revision, s.revision || $lists, w.revision, h.revision, t.revision,
             on_id.revision, on_origin.revision, on_work.revision, on_source.revision
         ) AS basis
         FROM recordings r
@@ -52,7 +52,11 @@ _BASES = """
 
 def standings(store: Store, ids: Collection[str] | None = None) -> list[Standing]:
     """In the order of their arrival. For all of a large corpus, the ledger is quicker."""
-    return sorted(Facts(store).standings(ids), key=lambda standing: arrival(standing.recording))
+    return in_order(Facts(store).standings(ids))
+
+
+def in_order(some: Iterable[Standing]) -> list[Standing]:
+    return sorted(some, key=lambda standing: arrival(standing.recording))
 
 
 class Facts:
@@ -62,7 +66,7 @@ class Facts:
         self._lists, self._draw = lists_of(store), store.catalogue.draw()
         self._held = {one.content: one for one in self._draw.held}
         receipts = (receipt.id for receipt in self.tombstones.receipts)
-        self._common = digest(rules, self.gate.terms, self._lists.id, self._draw.is_frozen, *receipts)
+        self._common = digest(rules, self.gate.terms, self._draw.is_frozen, *receipts)
 
     @cached_property
     def bases(self) -> pa.Table:
@@ -71,6 +75,7 @@ class Facts:
         return query(
             _BASES,
             common=self._common,
+            lists=self._lists.id,
             recordings=catalogue.recordings.arrow(
                 ["id", "source", "origin", "content", "description.work", "added_at", "revision"]
             ),

@@ -155,7 +155,9 @@ class Corpus:
         """A few at first, and then more and more, since most queries end early."""
         size = 2 * LIMIT
         while some := dict(islice(promising, size)):
-            found = {s.recording.content: s for s in self.ledger.standings([self.ready[c].id for c in some])}
+            # A run may have screened or cut it again since the ledger was opened.
+            today = self.ledger.standings([self.ready[content].id for content in some])
+            found = {standing.recording.content: standing for standing in today if standing.is_ready_to_search}
             yield from ((found[content], at_best) for content, at_best in some.items() if content in found)
             size *= 4
 

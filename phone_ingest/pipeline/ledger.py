@@ -1,7 +1,6 @@
 """Where all recordings stand, as a table. Only the entries whose facts have changed are worked out again."""
 
 from collections.abc import Collection
-from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any, Self
@@ -9,21 +8,28 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from phone_ingest.pipeline.copies import arrival
+from phone_ingest.errors import Transient
 from phone_ingest.pipeline.entries import entry_of
-from phone_ingest.pipeline.facts import AT_ONCE, Facts
+from phone_ingest.pipeline.facts import AT_ONCE, Facts, in_order
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.records import digest
 from phone_ingest.store.database import query, rows
 from phone_ingest.store.store import Store
 
+# What other code worked out is not trusted, even under the same version number.
+RULES = digest(*(path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
+
 
 class Ledger:
-    """The store as it stood when this was opened, whatever the catalogue has kept of the last one."""
+    """Its entries are true of the store when it was opened. Standings in full are read when they are asked for."""
 
     def __init__(self, store: Store) -> None:
-        self.store, self.facts = store, Facts(store, _rules())
-        kept, bases = store.catalogue.ledger.arrow(store.catalogue.ledger.nothing.column_names), self.facts.bases
+        self.store, self.facts, table = store, Facts(store, RULES), store.catalogue.ledger
+        bases, kept, self._is_damaged = self.facts.bases, table.nothing, False
+        try:
+            kept = table.arrow(kept.column_names)
+        except Transient:
+            self._is_damaged = True
         changed = query("SELECT id, basis FROM bases ANTI JOIN kept USING (id, basis)", bases=bases, kept=kept)
         self._gone = query("SELECT id FROM kept ANTI JOIN bases USING (id)", bases=bases, kept=kept)
         self._renewed = self._worked_out(dict(rows(changed)))
@@ -35,7 +41,8 @@ class Ledger:
     @classmethod
     def kept(cls, store: Store) -> Self:
         """For the holder of the lock, who saves the next one the work."""
-        ledger = cls(store)
+        if (ledger := cls(store))._is_damaged:
+            store.catalogue.ledger.drop()
         store.catalogue.ledger.delete(ledger._gone["id"].to_pylist())
         if len(ledger._renewed):
             store.catalogue.ledger.put_rows(ledger._renewed)
@@ -52,7 +59,7 @@ class Ledger:
 
     def standings(self, ids: Collection[str]) -> list[Standing]:
         """In full, and in the order of their arrival."""
-        return sorted(self.facts.standings(ids), key=lambda standing: arrival(standing.recording))
+        return in_order(self.facts.standings(ids))
 
     def where(self, condition: str, **given: Any) -> list[Standing]:
         return self.standings(self.values("id", condition, **given))
@@ -64,9 +71,3 @@ class Ledger:
         while some := list(islice(entries, AT_ONCE)):
             parts.append(store.catalogue.ledger.rows_of(some))
         return pa.concat_tables(parts)
-
-
-@cache
-def _rules() -> str:
-    """What other code worked out is not trusted, even under the same version number."""
-    return digest(*(path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))))

@@ -8,13 +8,11 @@ from itertools import islice
 from phone_ingest.errors import ModelUnavailable, PhoneError
 from phone_ingest.models.device import workers_that_fit
 from phone_ingest.pipeline.analyse import Task, analyse
+from phone_ingest.pipeline.deriving import derive
 from phone_ingest.pipeline.echoes import find_echoes
-from phone_ingest.pipeline.indexing import index
 from phone_ingest.pipeline.needs import EVERYTHING, Batch, Need, Redo, needs
 from phone_ingest.pipeline.policy import record_policy
-from phone_ingest.pipeline.screening import screen
 from phone_ingest.pipeline.takedown import catch_returning_audio
-from phone_ingest.pipeline.voices import gather_voices
 from phone_ingest.pipeline.workers import Job, Progress, run_jobs
 from phone_ingest.records import Analysis, Brief, Fault, Outcome, Reason, Voiceprints
 from phone_ingest.settings import Settings
@@ -31,7 +29,7 @@ def process(store: Store, engine: Engine, progress: Progress, redo: Redo | None 
     record_policy(store, engine.settings)
     failed = process_batch(store, engine, progress, EVERYTHING, redo)
     with store.objects.lock():
-        index(screen(store))  # what a run that was killed had committed
+        derive(store)  # what a run that was killed had committed
     return failed
 
 
@@ -113,5 +111,4 @@ def _commit(store: Store, analyses: Sequence[Analysis], settings: Settings) -> N
         if settings.find_duplicates:
             store.catalogue.echoes.put(find_echoes(store, news))
         store.catalogue.analyses.put(news)
-        index(ledger := screen(store))
-        gather_voices(ledger)
+        derive(store)

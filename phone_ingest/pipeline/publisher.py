@@ -130,12 +130,12 @@ class Publisher:
     def _with_what_is_missing(self, packer: Packer, shards: list[Shard]) -> list[Shard]:
         lineage = Lineage(self.store.catalogue, shards)
         sql = """
-            SELECT id, edition, coalesce(samples, 0) AS held, releasable_samples - held AS missing
+            SELECT id, edition, coalesce(samples, 0) AS packed, releasable_samples - packed AS missing
             FROM entries LEFT JOIN placed USING (edition) WHERE area = $area AND missing > 0 ORDER BY added_at, origin
         """
         short = rows(self.ledger.query(sql, placed=lineage.lengths, area=self.shelf.area.value))
         present = defaultdict[str, set[Span]](set)
-        for edition, _, span in lineage.spans("edition", [edition for _, edition, held, _ in short if held]):
+        for edition, _, span in lineage.spans("edition", [edition for _, edition, packed, _ in short if packed]):
             present[edition].add(span)
 
         for ids in _mixing_groups({id: missing for id, *_, missing in short}):

@@ -7,42 +7,39 @@ from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.records import Protection
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
-from phone_ingest.rights.gate import Ruling
+from phone_ingest.rights.gate import suffices
 from phone_ingest.store.database import rows
 from phone_ingest.store.store import Store
 
 
-class Packed(NamedTuple):
-    """The terms under which clips went into a shard."""
+class Terms(NamedTuple):
+    """That clips were packed under, or that their recording has today. One that is unknown has no pool."""
 
-    pool: str
+    pool: str | None
     license: str | None
     protection: str
-    disguised: bool
+    disguise: bool
 
-    def hold_under(self, ruling: Ruling) -> bool:
-        is_protected = ruling.is_met_by(Protection(self.protection), self.disguised)
-        return is_protected and (ruling.pool, ruling.license) == (self.pool, self.license)
+    def meet(self, today: "Terms") -> bool:
+        is_same_grant = (self.pool, self.license) == (today.pool, today.license)
+        return is_same_grant and suffices(
+            Protection(self.protection), self.disguise, Protection(today.protection), today.disguise
+        )
 
 
 def revoked(ledger: Ledger, lineage: Lineage) -> dict[str, set[str]]:
     """Keys, by shard."""
     sql = """
-        SELECT p.pool, p.license, p.protection, p.disguised,
-            e.pool, e.license, coalesce(e.protection, 'none'), e.disguise, list(p.edition)
+        SELECT struct_pack(p.pool, p.license, p.protection, p.disguised),
+            struct_pack(e.pool, e.license, e.protection, e.disguise), list(p.edition)
         FROM placed p LEFT JOIN entries e ON id = recording GROUP BY ALL
     """
-    groups, editions = ledger.query(sql, placed=lineage.placements), []
-    for (*packed, pool, license, protection, disguise), some in zip(
-        rows(groups.remove_column(8)), groups[8], strict=True
-    ):
-        if not Packed(*packed).hold_under(
-            Ruling(pool, "", license, protection=Protection(protection), disguise=disguise)
-        ):
-            editions += some.as_py()
-    return lineage.holding(
-        editions, ledger.query("SELECT id AS recording, unnest(barred, recursive := true) FROM entries")
-    )
+    editions = []
+    for packed, today, some in rows(ledger.query(sql, placed=lineage.placements)):
+        if not Terms(*packed.values()).meet(Terms(*today.values())):
+            editions += some
+    barred = ledger.query("SELECT id AS recording, unnest(barred, recursive := true) FROM entries")
+    return lineage.holding(editions, barred)
 
 
 def removed_list(store: Store, shelf: Shelf, ever_revoked: Mapping[str, set[str]]) -> bytes:

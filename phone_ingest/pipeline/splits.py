@@ -47,7 +47,7 @@ def _is_outdated(current: Draw, candidates: Sequence[Candidate], hours: float) -
     return (
         not current.hours_with_text / growth <= hours <= current.hours_with_text * growth
         or any(remaining[split] * GROWTH < count for split, count in drawn.items())
-        or any(one.facts != candidate.facts for one, candidate in left)
+        or any(one.split_basis != candidate.split_basis for one, candidate in left)
     )
 
 
@@ -114,7 +114,7 @@ def _drawn(ledger: Ledger, candidates: Sequence[Candidate], settings: SplitSetti
     held = draw([replace(part, speaker=leader.get(part.speaker, part.speaker)) for part in parts], settings)
 
     by_content = {standing.recording.content: standing for standing in with_text}
-    held = [one.model_copy(update={"facts": by_content[one.content].facts}) for one in held]
+    held = [one.model_copy(update={"split_basis": by_content[one.content].split_basis}) for one in held]
     test, dev = ([one for one in held if one.split == split] for split in ("test", "dev"))
     dev = list(_apart_from(HeldOut(store, test, with_text), dev, studied(store, [by_content[d.content] for d in dev])))
     return (*test, *dev) if dev else ()

@@ -74,6 +74,11 @@ class Standing:
         return None
 
     @property
+    def is_ready_to_search(self) -> bool:
+        """Until its protection is as it should be, nobody knows what of it is redacted."""
+        return bool(self.outcome and not self.outcome.has_failed and not self.want_of_protection)
+
+    @property
     def _want_of_clips(self) -> Fault | None:
         if self.releasable_samples:
             return None
@@ -170,7 +175,7 @@ class Standing:
         return digest(self.recording.id, self.outcome and self.outcome.id, sorted(self.echoes), *metadata)
 
     @property
-    def facts(self) -> str:
+    def split_basis(self) -> str:
         """Changes whenever its split might."""
         return digest(self.outcome and self.outcome.id, self.recording.description.model_dump_json(), self.named_voices)
 
@@ -179,5 +184,7 @@ class Standing:
         """Whether its origin would tell whose a pseudonymous sample is."""
         return not self.recording.is_on_the_web or self.ruling.protection is not Protection.NONE
 
-    def belongs_in(self, area: Area) -> bool:
-        return self.fault is None and self.ruling.pool is not None and self.ruling.pool.area is area
+    @property
+    def area(self) -> Area | None:
+        """That it belongs in."""
+        return self.ruling.pool.area if self.ruling.pool and not self.fault else None

@@ -42,7 +42,7 @@ _ACCOUNTS = """
         if(area IS NOT NULL AND released > 0, 'released', coalesce(state, 'rejected')) AS state,
         -- A broken file that has since been replaced is no longer news.
         NOT is_broken OR added_at = max(added_at) OVER (PARTITION BY origin) AS is_news
-    FROM entries LEFT JOIN placed USING (edition) LEFT JOIN states USING (reason) WHERE NOT is_replaced
+    FROM entries LEFT JOIN placed USING (edition) LEFT JOIN by_reason USING (reason) WHERE NOT is_replaced
 """
 _COUNTED = """
     origin, state, reason, detail, num_samples, losses, remarks, awaits_review, lacks_voiceprint_model,
@@ -108,8 +108,8 @@ class Accounts:
         with ThreadPoolExecutor(1) as thread:
             placed = thread.submit(lambda: Lineage(store.catalogue, shards_of(self.latest.values())).lengths)
             self.ledger = Ledger(store)
-        states = pa.table({"reason": list(_STATES), "state": list(_STATES.values())})
-        self._accounts = self.ledger.query(_ACCOUNTS, placed=placed.result(), states=states)
+        by_reason = pa.table({"reason": list(_STATES), "state": list(_STATES.values())})
+        self._accounts = self.ledger.query(_ACCOUNTS, placed=placed.result(), by_reason=by_reason)
 
     def query(self, sql: str, **given: Any) -> pa.Table:
         """It may read `accounts`: the ledger's entries, each with its `state` and the samples `released`."""

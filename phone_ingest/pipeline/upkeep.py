@@ -4,8 +4,7 @@ import time
 from collections.abc import Callable
 
 from phone_ingest.pipeline.audit import verify
-from phone_ingest.pipeline.indexing import index
-from phone_ingest.pipeline.screening import screen
+from phone_ingest.pipeline.deriving import derive
 from phone_ingest.records import Area, Outcome
 from phone_ingest.release.shelf import Shelf, listed_paths
 from phone_ingest.settings import Settings
@@ -19,7 +18,7 @@ _TURN = "verified turn"
 
 def compact(store: Store) -> None:
     with store.objects.lock():
-        index(screen(store))  # what a batch that was killed had committed
+        derive(store)  # what a batch that was killed had committed
     for table in store.catalogue.tables:
         with store.objects.lock():
             table.compact()

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
+from phone_ingest.errors import Transient
 from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.records import Voices
 from phone_ingest.speech.clustering import Prints
@@ -34,6 +35,10 @@ def prints_of(store: Store, contents: Iterable[str]) -> Iterator[Prints | None]:
 def gather_voices(ledger: Ledger) -> None:
     """Brings the catalogue's copy of the voiceprints up to date. The caller holds the lock."""
     store, table = ledger.store, ledger.store.catalogue.voices
+    try:
+        table.arrow(["content", "cut"])
+    except Transient:
+        table.drop()
     sql = "SELECT content FROM gathered WHERE content NOT IN (SELECT content FROM entries WHERE has_voiceprints)"
     if forbidden := ledger.query(sql, gathered=table.arrow(["content"]))[0].to_pylist():
         table.put([Voices(content=content, cut="", vectors=b"") for content in forbidden])

@@ -187,7 +187,7 @@ class Analysis(Screened):
 
 
 class Echo(Record):
-    """Clips of one analysis whose audio is also in another."""
+    """Clips of one analysis whose audio is also in another. Where the other is itself, they are in a great many."""
 
     id: str
     analysis: str

@@ -73,7 +73,7 @@ class Entry(Record):
 
     # For the splits
     analysis: str | None
-    facts: str
+    split_basis: str
     has_text: bool
     samples_to_split: int
 

@@ -19,7 +19,7 @@ class Held(Record):
     content: str
     split: Split
     clips: tuple[Span, ...]
-    facts: str = ""
+    split_basis: str = ""
     """Names its analysis and description when it was drawn."""
     stays_internal: bool = False
     """It was frozen as internal, and a later right must not add it to the public sets."""

@@ -33,14 +33,16 @@ def spans_table(spans: Mapping[str, Iterable[Span]]) -> pa.Table:
 class Lineage:
     """Of these shards, or of all that were ever packed."""
 
-    def __init__(self, catalogue: Catalogue, shards: Iterable[Shard] | None = None) -> None:
-        self._catalogue, self._urls = catalogue, None if shards is None else {shard.url for shard in shards}
+    def __init__(self, catalogue: Catalogue, shards: Iterable[Shard | str] | None = None) -> None:
+        self._catalogue = catalogue
+        self._urls = None if shards is None else {shard if isinstance(shard, str) else shard.url for shard in shards}
 
     @classmethod
     def ever_in(cls, catalogue: Catalogue, area: Area) -> Self:
-        lineage, urls = cls(catalogue), catalogue.shards.arrow(["url"])[0].to_pylist()
-        lineage._urls = {url for url in urls if Pool(url.split("/")[1]).area is area}
-        return lineage
+        folders = tuple(f"shards/{pool}/" for pool in Pool if pool.area is area)
+        return cls(
+            catalogue, (url for url in catalogue.shards.arrow(["url"])[0].to_pylist() if url.startswith(folders))
+        )
 
     @cached_property
     def lengths(self) -> pa.Table:

@@ -58,7 +58,7 @@ class Ruling:
         return replace(self, pool=None, license=None, reason=reason, why=why)
 
     def is_met_by(self, protection: Protection, disguised: bool) -> bool:
-        return strictest(self.protection, protection) is protection and (disguised or not self.disguise)
+        return suffices(protection, disguised, self.protection, self.disguise)
 
 
 @dataclass(frozen=True)
@@ -183,6 +183,10 @@ class Gate:
             question = f"may this donation be published, with protection {agreement.protection}? Hear a sample first"
             return replace(ruling, question=question, terms=digest(question, name))
         return ruling
+
+
+def suffices(protection: Protection, disguised: bool, asked: Protection, disguise_is_asked: bool) -> bool:
+    return strictest(asked, protection) is protection and (disguised or not disguise_is_asked)
 
 
 def strictest(*protections: Protection) -> Protection:

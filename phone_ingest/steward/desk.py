@@ -182,8 +182,13 @@ def script() -> Response:
 def _search_page(visit: Visit, q: str = "", notice: str = "") -> Response:
     corpus = Corpus(visit.accounts.ledger)
     found = corpus.find(Words(q), limit=PAGE) if q.strip() else None
+    standings = {
+        s.recording.id: s for s in corpus.ledger.standings({hit.recording for hit in found.hits} if found else ())
+    }
     denied = denied_at_desk(visit.store)
-    return visit.page("search", q=q, found=found, coverage=corpus.coverage, denied=denied, notice=notice)
+    return visit.page(
+        "search", q=q, found=found, standings=standings, coverage=corpus.coverage, denied=denied, notice=notice
+    )
 
 
 def _case(visit: Visit, id: str) -> review.Case:
@@ -196,7 +201,7 @@ def _view(visit: Visit, standing: Standing) -> View | None:
     analyses = visit.store.catalogue.analyses.read([standing.recording.content or ""])
     # Until the accounts have caught up with a new analysis, they cannot say what of it is personal.
     is_current = analyses and standing.outcome and analyses[0].id == standing.outcome.id
-    is_out = standing.belongs_in(Area.PUBLIC) and visit.accounts.of(standing.recording.id).state == State.RELEASED
+    is_out = standing.area is Area.PUBLIC and visit.accounts.of(standing.recording.id).state == State.RELEASED
     return View(standing, analyses[0], visit.visitor.is_steward, is_out) if is_current else None
 
 

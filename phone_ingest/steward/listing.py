@@ -31,7 +31,8 @@ def listed(accounts: Accounts, with_secrets: bool, words: str = "", state: State
             num_samples / {HOUR}, released / {HOUR}
         FROM accounts WHERE is_news AND ($with_secrets OR NOT is_secret) AND state = coalesce($state, state)
             AND NOT EXISTS (
-                FROM words WHERE lower(value) NOT IN lower(concat_ws(' ', title, origin, work, source, channel)))
+                FROM words
+                WHERE NOT contains(lower(concat_ws(' ', title, origin, work, source, channel)), lower(value)))
         ORDER BY added_at DESC, origin DESC
     """
     return accounts.query(

@@ -21,7 +21,7 @@ def query(sql: str, **given: Any) -> pa.Table:
     with _engine().cursor() as cursor:
         for name in [name for name, value in given.items() if isinstance(value, pa.Table)]:
             cursor.register(name, given.pop(name))
-        return cursor.sql(sql, params=given).to_arrow_table()
+        return cursor.sql(sql, params={name: _as_utf_8(value) for name, value in given.items()}).to_arrow_table()
 
 
 def rows(table: pa.Table) -> list[tuple[Any, ...]]:
@@ -30,4 +30,9 @@ def rows(table: pa.Table) -> list[tuple[Any, ...]]:
 
 def listed(values: Iterable[str | None]) -> pa.Table:
     """For `x IN (FROM name)`. As a parameter, a long list would be slow."""
-    return pa.table({"value": pa.array(list(values), pa.string())})
+    return pa.table({"value": pa.array(map(_as_utf_8, values), pa.string())})
+
+
+def _as_utf_8(value: Any) -> Any:
+    """A path need not be. It then matches nothing."""
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) and not value.isascii() else value

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Collection, Iterator, Sequence, Set
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import Generic, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 import pyarrow as pa
@@ -68,19 +68,21 @@ class Table(Generic[R]):
 
     def put_rows(self, rows: pa.Table) -> None:
         """Only the files that hold a replaced row are written again."""
-        keys, properties = rows[self.key], self._properties
-        replaces_any = pc.any(pc.is_in(self.arrow([self.key])[self.key], keys)).as_py()
+        is_replaced = pc.is_in(self.arrow([self.key])[self.key], rows[self.key]).to_numpy()
+        options: dict[str, Any] = {"mode": "append", "writer_properties": self._properties}
+        if is_replaced.any():
+            some = None if is_replaced.all() else self._among(rows[self.key].to_pylist())
+            options |= {"mode": "overwrite", "predicate": some}
         with self._opened() as table:
             if table is None:
-                options = self.objects.delta_options()
-                write_deltalake(
-                    self._uri, rows, storage_options=options, configuration=_CONFIGURATION, writer_properties=properties
-                )
-            elif replaces_any:
-                among = self._among(keys.to_pylist())
-                write_deltalake(table, rows, mode="overwrite", predicate=among, writer_properties=properties)
-            else:
-                write_deltalake(table, rows, mode="append", writer_properties=properties)
+                options |= {"storage_options": self.objects.delta_options(), "configuration": _CONFIGURATION}
+            write_deltalake(table or self._uri, rows, **options)
+
+    def drop(self) -> None:
+        """The log goes last, so that what a crash leaves is still found to be damaged."""
+        with self._in_use:
+            self.objects.delete(sorted(self.objects.keys(self._folder), key=lambda key: ("/_delta_log/" in key, key)))
+            self._close()
 
     def delete(self, keys: Collection[str]) -> None:
         if keys:
@@ -193,10 +195,14 @@ class Table(Generic[R]):
                     self._delta = DeltaTable(self._uri, storage_options=self.objects.delta_options())
             yield self._delta
 
+    def _close(self) -> None:
+        with self._in_use:
+            self._delta, self._version, self._files = None, None, {}
+
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
         except (DeltaError, pa.ArrowException, OSError, Missing) as error:
-            self._delta, self._version, self._files = None, None, {}  # its keys may have expired, too
+            self._close()  # its keys may have expired, too
             raise Transient(f"{self._uri}: {one_line(error)}") from error

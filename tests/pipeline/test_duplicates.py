@@ -62,19 +62,18 @@ def test_other_words_in_the_same_voices_are_no_copy(build, tmp_path):
     assert Reason.DUPLICATE not in build(tmp_path).hours_lost
 
 
-def test_a_series_opening_is_released_once_and_its_ties_grow_no_faster_than_the_series(tmp_path, monkeypatch):
-    monkeypatch.setattr(echoes, "MOST_TIES", 4)
+def test_a_series_opening_is_released_at_most_once_and_its_echoes_grow_no_faster_than_the_series(tmp_path, monkeypatch):
+    monkeypatch.setattr(echoes, "MOST_COPIES", 3)
     world, frames = Invented(tmp_path, least_hours=10), np.arange(100, 201, 10)
-    for night in range(4):
-        for episode in range(6):
-            world.add([6 * night + episode], clips=5, text=False)
-        # With the clips near it that are cut alike, the opening is three of the five.
-        marks = (np.arange(len(frames)) << TIME_BITS | frames).tolist()
-        world._analyses = [analysis.model_copy(update={"marks": tuple(marks)}) for analysis in world._analyses]
-        world.store.catalogue.recordings.put(world._recordings)
+    # With the clips near it that are cut alike, the opening is three of an episode's five.
+    marks = tuple((np.arange(len(frames)) << TIME_BITS | frames).tolist())
+    for night in range(8):
+        for episode in range(3):
+            world.add([3 * night + episode], clips=5, text=False)
+        world._analyses = [analysis.model_copy(update={"marks": marks}) for analysis in world._analyses]
         world.store.catalogue.echoes.put(echoes.find_echoes(world.store, world._analyses))
         world.commit()
-    assert len(world.store.catalogue.echoes.read()) <= 2 * 4 * 24 < 24 * 23
+    assert len(world.store.catalogue.echoes.read()) <= 4 * 24
     assert len(world.release()["train"]) == 3 + 2 * 24
     world.store.catalogue.decisions.put([Decision(subject="https://example.org/13", act="refused", by="s")])
     assert len(world.release()["train"]) == 2 * 23

@@ -27,6 +27,7 @@ from phone_ingest.records import (
 )
 from phone_ingest.rights.agreements import Agreement
 from phone_ingest.rights.gate import Policy
+from phone_ingest.store.store import Store
 from tests.invented import LENGTH, Invented
 
 CLIP = (0, LENGTH)
@@ -148,7 +149,7 @@ def test_after_any_change_it_is_as_if_worked_out_afresh(tmp_path, monkeypatch, s
     def check():
         kept = entries(Ledger.kept(world.store))
         with monkeypatch.context() as patch:
-            patch.setattr(ledger_module, "_rules", lambda: "other code")
+            patch.setattr(ledger_module, "RULES", "other code")
             assert kept == entries(Ledger(world.store))
 
     check()
@@ -170,3 +171,15 @@ def test_a_night_works_out_only_its_own_recordings(tmp_path, monkeypatch):
     monkeypatch.setattr(ledger_module, "entry_of", lambda *given: asked.add(given[2].recording.id) or entry_of(*given))
     release(world.store, world.settings)
     assert asked == {digest(new)}
+
+
+def test_tables_that_are_only_worked_out_are_made_again_when_they_are_damaged(tmp_path):
+    world = Invented(tmp_path)
+    world.add([0]), world.add([1])
+    before = world.release()
+    for name in ("ledger", "voices"):
+        for path in (tmp_path / "private/catalogue" / name).glob("*.parquet"):
+            path.write_bytes(b"damaged")
+    world.store = Store(str(tmp_path))
+    assert world.release() == before
+    assert [len(table.read()) for table in Store(str(tmp_path)).catalogue.derived] == [2, 2]

@@ -142,9 +142,11 @@ def test_redacted_words_are_in_no_hit_from_the_moment_that_a_list_is_recorded(in
     assert (contexts(store, "treno"), seconds(store)) == ([], [0, 0, 15])
     screen(store)
     assert (contexts(store, "treno"), contexts(store, "nebbia")) == ([], ["Infine la [nebbia.]"])
+    earlier = Corpus.opened(store)
     change_denied_at_desk(store, {"nebbia": "A steward"})
     record_policy(store, settings)
     screen(store)
+    assert earlier.find(Query("Pellizzari")).hits == ()
     assert (contexts(store, "treno"), contexts(store, "nebbia"), seconds(store)) == ([], [], [0, 0, 0])
 
 
