@@ -54,10 +54,9 @@ def test_batches_hold_each_original_once_and_are_balanced(lengths, most):
     standings = (SimpleNamespace(recording=SimpleNamespace(content=c), num_samples=n) for c, n in recordings.items())
     needed = [SimpleNamespace(standing=standing) for standing in standings]
     planned = [Batch.named(str(batch)) for batch in batches(needed, Settings(batch_hours=5), most)]
-    sizes = [
-        sum(need.standing.num_samples for need in needed if batch.has(need.standing.recording)) for batch in planned
-    ]
-    assert all(sum(batch.has(need.standing.recording) for batch in planned) == 1 for need in needed)
+    held = [[content for content in recordings if batch.first <= content <= batch.last] for batch in planned]
+    sizes = [sum(map(recordings.get, contents)) for contents in held]
+    assert sorted(content for contents in held for content in contents) == sorted(recordings)
     assert len(planned) <= most
     assert all(size <= max(5 * HOUR, sum(lengths) / most) + 3 * HOUR + len(lengths) for size in sizes)
     assert all(one.last < other.first for one, other in pairwise(planned))
