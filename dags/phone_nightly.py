@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, CronTriggerTimetable, Param, task
 
-from phone_ingest.airflow.parts import EVERY_DAG, names, optional, processing_after, source_names
+from phone_ingest.airflow.parts import EVERY_DAG, optional, optional_list, processing_after, source_names
 
 
 # Another try would spend the budget again, and the sources' clients already retry. One at a time keeps to their pace.
@@ -31,10 +31,10 @@ with DAG(
     max_active_runs=2,
     is_paused_upon_creation=True,  # unpausing starts a harvest at once
     params={
-        "sources": names("Sources", "Empty for all of them.", examples=source_names()),
+        "sources": optional_list("Sources", "Empty for all of them.", examples=source_names()),
         "since": optional("string", "Published on or after", "Leave it empty in a backfill.", format="date"),
         "until": optional("string", "Published on or before", "Leave it empty in a backfill.", format="date"),
-        "ids": names("Ids", "Books, videos, sittings or files, one on each line."),
+        "ids": optional_list("Ids", "Books, videos, sittings or files, one on each line."),
         "limit": optional("integer", "Limit", "The most recordings to harvest.", minimum=1),
         "reprocess": Param(
             False,

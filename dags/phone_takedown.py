@@ -5,7 +5,7 @@ Fill in what is to go. The run then shows it, with audio, and erases nothing unt
 
 from airflow.sdk import DAG, Param, task
 
-from phone_ingest.airflow.parts import CATALOGUE, EVERY_DAG, Approval, names, optional
+from phone_ingest.airflow.parts import CATALOGUE, EVERY_DAG, Approval, optional, optional_list
 
 TIME = r"^\s*\d+(:\d\d?){0,2}([.,]\d+)?\s*$"
 
@@ -31,13 +31,13 @@ with DAG(
     is_paused_upon_creation=False,
     params={
         "reason": Param(type="string", pattern=r"\S", title="Reason", description="Kept in the receipt: name nobody."),
-        "origin": names("Origins", "Files, folders, URLs, works or sources, one on each line."),
+        "origin": optional_list("Origins", "Files, folders, URLs, works or sources, one on each line."),
         "start": optional("string", "From", "With one origin, such as 1:30.", pattern=TIME),
         "end": optional("string", "To", "With one origin.", pattern=TIME),
-        "speaker": names("Speakers", "A speaker_id, or SOURCE:PERSON."),
-        "channel": names("Channels", "Their later uploads stay out too."),
-        "agreement": names("Agreements", "All that they cover."),
-        "key": names("Keys", "Of released samples."),
+        "speaker": optional_list("Speakers", "A speaker_id, or SOURCE:PERSON."),
+        "channel": optional_list("Channels", "Their later uploads stay out too."),
+        "agreement": optional_list("Agreements", "All that they cover."),
+        "key": optional_list("Keys", "Of released samples."),
     },
     **EVERY_DAG,
 ):

@@ -30,7 +30,7 @@ def optional(kind: str, title: str, description: str, **schema: Any) -> Param:
     return Param(None, type=["null", kind], title=title, description=description, **schema)
 
 
-def names(title: str, description: str, **schema: Any) -> Param:
+def optional_list(title: str, description: str, **schema: Any) -> Param:
     return optional("array", title, description, items={"type": "string"}, **schema)
 
 

@@ -60,7 +60,8 @@ def inspect_import(params: Params) -> str:
 
 def describe_import(params: Params) -> str:
     with connected() as (url, settings):
-        terms, report = _import(params).terms(url, settings), _import(params).inspect(url, settings)
+        asked = _import(params)
+        terms, report = asked.terms(url, settings), asked.inspect(url, settings)
         if report.trouble and not report.recordings:
             raise PhoneError(report.trouble)
     found = [(p.origin, p.detail) for p in report.problems] + [(n.origin, n.detail) for n in report.rejected]

@@ -61,7 +61,7 @@ class Group(Record):
     differences: list[Difference]
 
 
-class Entrant(Record):
+class SystemReport(Record):
     engine: str
     ids: dict[str, list[str]]
     """Of a file: those that are missing, extra and repeated."""
@@ -69,7 +69,7 @@ class Entrant(Record):
 
 
 class Evaluation(Record):
-    systems: dict[str, Entrant]
+    systems: dict[str, SystemReport]
     overall: Group
     by: dict[str, dict[str, Group]]
     utterances: list[Utterance]
@@ -82,8 +82,8 @@ def evaluate(samples: Iterable[Mapping[str, Any]], systems: Mapping[str, System]
     files = {name: system.file for name, system in systems.items() if isinstance(system, Hypotheses)}
     for warning in (warning for file in files.values() for warning in file.warnings(keys)):
         log.warning("%s", warning)
-    entrants = {
-        name: Entrant(
+    reports = {
+        name: SystemReport(
             engine=system.engine,
             ids=files[name].mismatches(keys) if name in files else {},
             classes=analyses[name].breakdown(),
@@ -91,7 +91,7 @@ def evaluate(samples: Iterable[Mapping[str, Any]], systems: Mapping[str, System]
         for name, system in systems.items()
     }
     by = {facet: dict(_groups(utterances, facet)) for facet in utterances[0].groups}
-    return Evaluation(systems=entrants, overall=_group(utterances), by=by, utterances=utterances)
+    return Evaluation(systems=reports, overall=_group(utterances), by=by, utterances=utterances)
 
 
 def _utterance(

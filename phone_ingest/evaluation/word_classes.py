@@ -9,7 +9,7 @@ from functools import cache
 from importlib.resources import files
 
 from phone_ingest.evaluation.rates import is_disfluency
-from phone_ingest.privacy.lexicon import digits_in_words
+from phone_ingest.text.numbers import digits_in_words
 
 
 class WordClass(StrEnum):

@@ -6,7 +6,7 @@ import tarfile
 from collections.abc import Sequence
 from typing import Any
 
-from phone_ingest.exports.parts import Item, Part, Site, append
+from phone_ingest.exports.parts import Item, Part, Site, add_to_tar
 from phone_ingest.timeline import RATE
 
 _CUSTOM = "pool", "license", "source", "style", "protection", "region", "age_band", "snr_db", "text_origin"
@@ -22,8 +22,8 @@ def write(parts: Sequence[Part], site: Site) -> None:
                 for item in items:
                     cut = _cut(item)
                     cuts.write(json.dumps(cut) + "\n")
-                    append(tar, f"{item['key']}.flac", item["flac"])
-                    append(tar, f"{item['key']}.json", json.dumps(cut["recording"]).encode())
+                    add_to_tar(tar, f"{item['key']}.flac", item["flac"])
+                    add_to_tar(tar, f"{item['key']}.json", json.dumps(cut["recording"]).encode())
 
 
 def _cut(item: Item) -> dict[str, Any]:

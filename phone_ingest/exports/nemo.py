@@ -9,7 +9,7 @@ from itertools import islice
 import yaml
 
 from phone_ingest.errors import counted
-from phone_ingest.exports.parts import Item, Part, Site, append
+from phone_ingest.exports.parts import Item, Part, Site, add_to_tar
 from phone_ingest.records import now
 from phone_ingest.timeline import RATE
 
@@ -35,7 +35,7 @@ def _write_set(site: Site, name: str, items: Iterator[Item], count: int, each: i
                 site.new(f"{name}/sharded_manifests/manifest_{number}.json").open("w") as manifest,
             ):
                 for item in islice(items, each):
-                    append(tar, f"{item['key']}.flac", item["flac"])
+                    add_to_tar(tar, f"{item['key']}.flac", item["flac"])
                     manifest.write(line := _line(item, number))
                     whole.write(line)
     config = {"num_shards": count, "shuffle": False, "shard_manifests": True}

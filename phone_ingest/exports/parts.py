@@ -110,7 +110,7 @@ def on_one_line(text: str) -> str:
     return " ".join((text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)).split())
 
 
-def append(tar: tarfile.TarFile, name: str, data: bytes) -> None:
+def add_to_tar(tar: tarfile.TarFile, name: str, data: bytes) -> None:
     header = tarfile.TarInfo(name)
     header.size = len(data)
     tar.addfile(header, io.BytesIO(data))

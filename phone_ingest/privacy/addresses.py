@@ -35,6 +35,7 @@ _NUMBER_WORD = re.compile(
 def streets(words: Sequence[str]) -> Iterator[Span]:
     # Punctuation goes, but for a full stop, which no address runs over.
     bare = [re.sub(r"^\W+|[^\w.]+$", "", word.replace("’", "'")) or "-" for word in words]
+    # A # marks a number in words, for `_NUMBER` to find.
     text = " ".join(
         f"{word.rstrip('.')}#" if _NUMBER_WORD.fullmatch(word.rstrip(".").lower()) else word for word in bare
     )

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from phone_ingest.privacy.lexicon import digits_in_words
+from phone_ingest.text.numbers import digits_in_words
 from phone_ingest.timeline import Span
 
 LONG, AFTER_A_CUE = 6, 3  # digits

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from importlib import import_module
 
 from phone_ingest.text.normalize import normalize, sound_of
-from phone_ingest.text.numbers import cardinal
+from phone_ingest.text.numbers import digits_in_words
 
 EVERYDAY = 5_000  # uses in the spelling list's corpus, from which a name is more likely a word
 _CLITICS = re.compile(r"(?:(?<=r)|(?<=ndo))(?:[mtcvs]i|gli|(?:[mtcvs]e|glie)?(?:l[oaie]|ne))$")
@@ -96,21 +96,3 @@ def _places() -> frozenset[str]:
 
     # Not every village: thousands of them are surnames too.
     return frozenset(name.lower() for name in (*Provider.states, *Provider.countries, *_REGIONS.split()))
-
-
-def digits_in_words(word: str) -> int:
-    """
-    >>> [digits_in_words(word) for word in ("zero", "ottantuno", "milleventitré", "trentaduemila", "venticello")]
-    [1, 2, 4, 5, 0]
-    """
-    small, word = _small_numbers(), word.replace("é", "e").replace("è", "e")
-    if not (thousands := re.fullmatch("(?:mille|(.+)mila)(.*)", word)):
-        return small.get(word, 0)
-    many, rest = thousands[1] or "uno", thousands[2] or "zero"
-    return small[many] + 3 if many in small and rest in small else 0
-
-
-@cache
-def _small_numbers() -> dict[str, int]:
-    spoken = {cardinal(str(number)).replace("é", "e"): len(str(number)) for number in range(1000)}
-    return spoken | {word.replace("centott", "centoott"): digits for word, digits in spoken.items()}

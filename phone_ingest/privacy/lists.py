@@ -1,10 +1,8 @@
 """The steward's deny and allow lists, applied to what was heard and found."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
 from pathlib import Path
 
 from rapidfuzz import process
@@ -12,6 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Finding, Personal, Record, Stretch, digest
+from phone_ingest.text.matching import word_runs
 from phone_ingest.text.normalize import FILLED_PAUSE, normalize, sound_of, unglued
 from phone_ingest.textfile import decode_text
 
@@ -51,25 +50,14 @@ class Lists(Record):
         if not self.deny:
             return
         words = [(at, sound) for at, text in enumerate(texts) for sound in _sounds(text)]
-        letters, edges = "".join(sound for _, sound in words), [0, *accumulate(len(sound) for _, sound in words)]
         entries = ["".join(_sounds(entry)) for entry in self.deny]
         for length in set(map(len, entries)):
             slips = length // LETTERS_A_SLIP
-            places = [
-                (first, last)
-                for first, start in enumerate(edges)
-                for last in range(
-                    bisect_left(edges, start + length - slips), bisect_right(edges, start + length + slips)
-                )
-            ]
-            alike = [entry for entry in entries if len(entry) == length]
-            said = [letters[edges[first] : edges[last]] for first, last in places]
-            for entry in alike:
-                for *_, index in process.extract(
-                    entry, said, scorer=Levenshtein.distance, score_cutoff=slips, limit=None
-                ):
-                    first, last = places[index]
-                    yield from range(words[first][0], words[last - 1][0] + 1)
+            places, said = word_runs([sound for _, sound in words], length, slips)
+            for entry in (entry for entry in entries if len(entry) == length):
+                near = process.extract(entry, said, scorer=Levenshtein.distance, score_cutoff=slips, limit=None)
+                for first, after in (places[index] for *_, index in near):
+                    yield from range(words[first][0], words[after - 1][0] + 1)
 
 
 def read_list(path: Path) -> tuple[str, ...]:

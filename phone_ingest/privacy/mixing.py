@@ -51,9 +51,9 @@ def arrange(shuffled: Sequence[Fragment]) -> list[list[Fragment]]:
     # What is left over brings the fragments on either side of it nearer.
     while True:
         ranks = _ranks([fragment for sample in full for fragment in sample])
-        if len(sound := [sample for sample in full if _are_apart(sample, ranks, 1)]) == len(full):
+        if len(kept := [sample for sample in full if _are_apart(sample, ranks, 1)]) == len(full):
             return full
-        full = sound
+        full = kept
 
 
 def starts(lengths: Sequence[int]) -> list[int]:

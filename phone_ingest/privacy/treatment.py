@@ -13,7 +13,7 @@ from phone_ingest.privacy.mixing import LONGEST_FRAGMENT
 from phone_ingest.records import Brief, Turn
 from phone_ingest.timeline import RATE, Floats, samples
 
-DISCARDED = 0.1
+DISCARDED = 0.1  # of the fragments
 FADE = samples(0.02)
 STRETCH = 1 / 8  # about as far as trainers perturb speed themselves; with less, voiceprints still show the order
 BANDS, COLOUR_DB = 8, 6

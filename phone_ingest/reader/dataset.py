@@ -37,7 +37,7 @@ class State(TypedDict):
 
 
 @dataclass(frozen=True)
-class Manner:
+class ReadOptions:
     seed: int
     shuffle: bool
     decode: bool
@@ -47,7 +47,7 @@ class Manner:
     """None asks the job at each epoch, since a framework may start its ranks after the data is loaded."""
 
 
-class Progress:
+class SharedProgress:
     """Counters in memory that a loader's workers share, so that persistent ones hear of a new epoch."""
 
     NAMES = ("epoch", "batches", "batch_size", "workers", "reads_ahead")
@@ -65,9 +65,9 @@ class Progress:
 
 
 class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # type: ignore[misc]
-    def __init__(self, selection: Selection, manner: Manner, total: int | None = None) -> None:
+    def __init__(self, selection: Selection, options: ReadOptions, total: int | None = None) -> None:
         """`total` is the count that the ranks agreed on."""
-        self._selection, self._manner, self._progress = selection, manner, Progress()
+        self._selection, self._options, self._progress = selection, options, SharedProgress()
         self._total = sum(selection.sizes) if total is None else total
         self._rank_in_parent = Place()
         self._yielded = 0
@@ -92,7 +92,7 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
         return self._selection.table(list(names))
 
     def only(self, keys: Iterable[str]) -> "Reader":
-        return Reader(self._selection.only(keys), self._manner)
+        return Reader(self._selection.only(keys), self._options)
 
     def get(self, key: str) -> Item:
         """One of the selected samples, with one range request. Raises `KeyError`."""
@@ -106,7 +106,7 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
     def __len__(self) -> int:
         """The samples that each rank gets in an epoch."""
         each, left_over = divmod(self._total, self._rank.among)
-        return each + bool(left_over and (self._manner.pad or not each))
+        return each + bool(left_over and (self._options.pad or not each))
 
     def __iter__(self) -> Iterator[Item]:
         rank, progress, in_worker = self._rank, self._progress, loader_worker()
@@ -120,7 +120,7 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
         turn = (worker.number + batches) % worker.among
         self._yielded = done + len(share(batches, turn, worker.among)) * progress["batch_size"]
         mine, first = share(len(self), turn, worker.among), rank.number * len(self)
-        seed = (self._manner.seed, progress["epoch"]) if self._manner.shuffle else None
+        seed = (self._options.seed, progress["epoch"]) if self._options.shuffle else None
         lane = Lane(self._selection, range(first + mine.start, first + mine.stop), seed, keeps_count=rank.among > 1)
         return self._counting(lane.samples(self._yielded))
 
@@ -137,7 +137,7 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
         return State(
             versions=list(self.versions.values()),
             fingerprint=self._selection.fingerprint,
-            seed=self._manner.seed,
+            seed=self._options.seed,
             epoch=self._progress["epoch"],
             samples=self._yielded if batches is None else 0,
             batches=batches or 0,
@@ -154,7 +154,7 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
             raise PhoneError(f"the checkpoint was made with {counted(state['world_size'], 'rank')}: use as many")
         if state["fingerprint"] != self._selection.fingerprint:
             log.warning("The selected samples have changed since the checkpoint: this epoch may repeat or miss some")
-        self._manner = replace(self._manner, seed=state["seed"])
+        self._options = replace(self._options, seed=state["seed"])
         self._yielded, self._own_checkpoint = state["samples"], (state["epoch"], state["samples"])
         self._progress.update(
             epoch=state["epoch"],
@@ -175,7 +175,7 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
     @property
     def _rank(self) -> Place:
         found = job_rank()
-        return self._manner.rank or (found if found.among > 1 else self._rank_in_parent)
+        return self._options.rank or (found if found.among > 1 else self._rank_in_parent)
 
     def _counting(self, places: Iterator[Item | None]) -> Iterator[Item]:
         for item in places:
@@ -184,4 +184,4 @@ class Reader(webdataset.pytorch.IterableDataset, webdataset.FluidInterface):  # 
                 yield self._finished(item)
 
     def _finished(self, item: Item) -> Item:
-        return decoded(item) if self._manner.decode else item
+        return decoded(item) if self._options.decode else item

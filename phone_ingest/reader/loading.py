@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Sequence
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.reader.dataset import Manner, Reader, State
+from phone_ingest.reader.dataset import Reader, ReadOptions, State
 from phone_ingest.reader.edition import find_manifest
 from phone_ingest.reader.ranks import Place, agreed, can_agree, job_rank
 from phone_ingest.reader.selection import Criteria, select
@@ -71,8 +71,8 @@ def load(
     if fingerprint != selection.fingerprint:
         log.warning("The release was revised after the job first opened it: ranks keep that count, and may overlap")
 
-    manner = Manner(seed, training if shuffle is None else shuffle, decode, pad=not training, rank=place)
-    reader = Reader(selection, manner, total)
+    options = ReadOptions(seed, training if shuffle is None else shuffle, decode, pad=not training, rank=place)
+    reader = Reader(selection, options, total)
     if resume:
         reader.load_state_dict(resume)
     return reader

@@ -26,7 +26,8 @@ def entry_of(content: str, basis: str, wording: Wording) -> IndexEntry:
 
 def spelling(query: Query, entries: pa.Table) -> list[str]:
     """The contents that have its very words."""
-    has_it = pc.match_substring_regex(entries["spellings"].cast(_TEXT), rf"\Q {' '.join(query.spelt)} \E")  # the faster
+    # A quoted pattern is faster than Arrow's plain search for a substring.
+    has_it = pc.match_substring_regex(entries["spellings"].cast(_TEXT), rf"\Q {' '.join(query.spelt)} \E")
     return [str(content) for content in entries["content"].cast(_TEXT).filter(has_it).to_pylist()]
 
 

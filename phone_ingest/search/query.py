@@ -1,10 +1,8 @@
 """What is searched for, and how closely some words match it."""
 
 import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
 from typing import NamedTuple
 
 from rapidfuzz import process
@@ -13,9 +11,11 @@ from rapidfuzz.distance import Levenshtein
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Said
 from phone_ingest.search.words import words_of
+from phone_ingest.text.matching import word_runs
 
 LEAST_CONFIDENCE = 0.5
 MOST_LETTERS = 100
+# A slip is a letter changed, left out or put in. A query is cut into pieces, which each allow a few.
 PIECE, LETTERS_A_SLIP, MOST_SLIPS_A_PIECE = 12, 4, 2
 RESPELLING = 0.25  # of a slip
 # The slips for each letter at which confidence is down to a half.
@@ -77,17 +77,11 @@ class Query:
 
     def _alike(self, sounds: Sequence[str]) -> Iterator[Match]:
         """From the start of a word to the end of one, however they were split."""
-        letters, edges = "".join(sounds), [0, *accumulate(map(len, sounds))]
         length, most = len(self.sound), sum(slips for _, slips in self._pieces)
-        places = [
-            (first, after)
-            for first, start in enumerate(edges)
-            for after in range(bisect_left(edges, start + length - most), bisect_right(edges, start + length + most))
-        ]
+        places, said = word_runs(sounds, length, most)
         if self._run_together:
             is_both = re.compile("|".join(self._run_together)).fullmatch
             yield from (Match(at, at + 1, LEAST_CONFIDENCE) for at, sound in enumerate(sounds) if is_both(sound))
-        said = [letters[edges[first] : edges[after]] for first, after in places]
         near = process.extract_iter(self.sound, map(str.lower, said), scorer=Levenshtein.distance, score_cutoff=most)
         for sound, slips, index in near:
             first, after = places[index]

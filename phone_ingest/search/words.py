@@ -51,6 +51,7 @@ def runs(words: Iterable[Said], hidden: Sequence[Span] = ()) -> Iterator[list[Sa
 
 
 def _doubted(word: Said, is_in_doubt: bool) -> Said:
+    """Capitals mark the doubt, so that it survives in the index's plain text."""
     return word._replace(sound=word.sound.upper()) if is_in_doubt else word
 
 

@@ -1,7 +1,6 @@
 """Items on archive.org: their files, and verified downloads of them."""
 
 import hashlib
-import io
 import re
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,7 @@ from urllib.parse import quote
 from pydantic import BaseModel, TypeAdapter
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.sources.limits import save_audio
+from phone_ingest.sources.downloads import download_audio
 from phone_ingest.sources.web import Web
 
 
@@ -67,8 +66,7 @@ class ArchiveItem:
             raise PhoneError("archive.org gives no checksum for it yet")
         for _ in range(2):
             # With cnt=0 we stay out of the item's view count.
-            with io.BufferedReader(self._web.open(f"{self.url_of(file)}?cnt=0")) as stream:
-                path = save_audio(stream, folder)
+            path = download_audio(self._web, f"{self.url_of(file)}?cnt=0", folder)
             with path.open("rb") as saved:
                 if hashlib.file_digest(saved, lambda: hashlib.md5(usedforsecurity=False)).hexdigest() == file.md5:
                     return path

@@ -38,17 +38,15 @@ class Donation(Source):
                     origin_of(file), "it is a link to outside the donation, and was left out", is_failure=False
                 )
         audio = [file for file in files if file.suffix.lower() not in (*TRANSCRIPTS, *SUFFIXES)]
-        recordings, texts = (
-            _Finder(self.path, audio),
-            _Finder(self.path, [f for f in files if f.suffix.lower() in TRANSCRIPTS]),
-        )
+        recordings = _Finder(self.path, audio)
+        texts = _Finder(self.path, [file for file in files if file.suffix.lower() in TRANSCRIPTS])
 
-        named: dict[int, Path | None] = {}
+        text_by_line: dict[int, Path | None] = {}
         sheet, rows = self._sheet(files), defaultdict(list)
         for row in read_sheet(sheet) if sheet else ():
             rows[recordings.find(row.file, row.complaints)].append(row)
             if row.transcript and _FILE_NAME.search(row.transcript):
-                named[row.line], row.transcript = texts.find(row.transcript, row.complaints), None
+                text_by_line[row.line], row.transcript = texts.find(row.transcript, row.complaints), None
             yield from (
                 Problem(f"{sheet}, row {row.line}", complaint, is_failure=False) for complaint in row.complaints
             )
@@ -57,7 +55,8 @@ class Donation(Source):
         beside = transcripts_by_stem(files)
         for file in audio:
             if visit.scope.has_id(file.name, file.stem):
-                transcripts = [path for row in rows[file] if (path := named.get(row.line))] or beside[stem_key(file)]
+                named = [path for row in rows[file] if (path := text_by_line.get(row.line))]
+                transcripts = named or beside[stem_key(file)]
                 item = local_item(file, Rights(agreement=self.agreement), self._describe(file, rows[file]), transcripts)
                 yield _with_typed_text(replace(item, evidence=(evidence,)), rows[file], str(sheet))
 

@@ -38,13 +38,12 @@ def local_item(file: Path, rights: Rights, description: Description, transcripts
         return [Document(TRANSCRIPTS[s], s, origin_of(path), read_document(open_file(path))) for path, s in suffixes]
 
     stamp = " ".join(map(stamp_of, (file, *transcripts)))
-    size = file.stat().st_size if file.exists() else 0
     return Item(
         origin_of(file),
         rights,
         description,
         lambda folder: file,
-        size=size,
+        size=size_of(file),
         stamp=stamp,
         documents=documents,
         path=file,
@@ -72,6 +71,11 @@ def transcripts_by_stem(files: Iterable[Path]) -> defaultdict[tuple[Path, str], 
         if file.suffix.lower() in TRANSCRIPTS:
             found[stem_key(file)].append(file)
     return found
+
+
+def size_of(file: Path) -> int:
+    """A broken link is still listed, to be rejected by name."""
+    return file.stat().st_size if file.exists() else 0
 
 
 def stamp_of(file: Path) -> str:

@@ -21,7 +21,7 @@ SUFFIXES = (".csv", ".tsv", ".xlsx")
 Table = list[list[str]]
 
 
-def _lookup(names: dict[str, str]) -> dict[str, str]:
+def _by_synonym(names: dict[str, str]) -> dict[str, str]:
     return {
         _plain(synonym): meaning for meaning, synonyms in names.items() for synonym in (meaning, *synonyms.split(","))
     }
@@ -31,7 +31,7 @@ def _plain(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", text.casefold()))
 
 
-_COLUMNS = _lookup(
+_COLUMNS = _by_synonym(
     {
         "file": "file name,nome file,nome del file,audio,file audio,registrazione",
         "speaker": "speaker id,parlante,locutore",
@@ -43,11 +43,11 @@ _COLUMNS = _lookup(
         "channel": "canale",
     }
 )
-_SEXES = _lookup(
+_SEXES = _by_synonym(
     {"female": "f,femmina,femminile,donna,woman", "male": "m,maschio,maschile,uomo,man", "other": "x,altro"}
 )
-_CHANNELS = _lookup({"1": "left,l,sinistro,sinistra,sx", "2": "right,r,destro,destra,dx"})
-_STYLES = _lookup(
+_CHANNELS = _by_synonym({"1": "left,l,sinistro,sinistra,sx", "2": "right,r,destro,destra,dx"})
+_STYLES = _by_synonym(
     {
         "read": "letto,lettura",
         "dialogue": "dialog,dialogo,dialogico,conversation,conversazione,interview,intervista",
@@ -56,7 +56,7 @@ _STYLES = _lookup(
         "telephone": "telefono,telefonico",
     }
 )
-_REGIONS = _lookup(
+_REGIONS = _by_synonym(
     dict.fromkeys(["Abruzzo", "Basilicata", "Calabria", "Campania", "Emilia-Romagna", "Lazio", "Liguria", "Marche"], "")
     | dict.fromkeys(["Molise", "Umbria", "Veneto"], "")
     | {"Lombardia": "Lombardy", "Piemonte": "Piedmont", "Puglia": "Apulia", "Sardegna": "Sardinia", "Sicilia": "Sicily"}

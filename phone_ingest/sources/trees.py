@@ -12,7 +12,7 @@ from typing import IO
 
 from phone_ingest.errors import PhoneError, Unusable, one_line
 from phone_ingest.records import Reason
-from phone_ingest.sources.folder import find_files, is_system_name, open_file, origin_of, stamp_of
+from phone_ingest.sources.folder import find_files, is_system_name, open_file, origin_of, size_of, stamp_of
 from phone_ingest.sources.limits import read_document, save_audio
 
 _BROKEN_ARCHIVE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError)
@@ -66,8 +66,7 @@ def open_tree(path: Path) -> Iterator[list[Entry]]:
 
 def _on_disk(file: Path, root: Path) -> Entry:
     name = PurePosixPath(origin_of(file.relative_to(root.parent)))
-    size = file.stat().st_size if file.exists() else 0
-    return Entry(name, origin_of(file), size, stamp_of(file), partial(open_file, file), file)
+    return Entry(name, origin_of(file), size_of(file), stamp_of(file), partial(open_file, file), file)
 
 
 def _packed(archive: Path, members: list[tuple[str, int, int, Callable[[], IO[bytes]]]]) -> list[Entry]:

@@ -1,6 +1,5 @@
 """VoxPopuli's Italian sittings of the European Parliament, streamed out of its large tars."""
 
-import io
 import re
 import tarfile
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from phone_ingest.errors import Paused, PhoneError, one_line
 from phone_ingest.records import Description, Evidence, Rights
 from phone_ingest.settings import Url
 from phone_ingest.sources.base import Item, Offers, Problem, Source, Visit
+from phone_ingest.sources.downloads import open_remote
 from phone_ingest.sources.limits import save_audio
 from phone_ingest.sources.operator import Operator
 from phone_ingest.sources.web import Web
@@ -45,7 +45,7 @@ class VoxPopuli(Source):
                     yield Problem(url, one_line(error))
 
     def check(self, operator: Operator) -> str:
-        with Web(operator, [self.url], 0) as web, io.BufferedReader(web.open(self._tars(self.years)[0])) as stream:
+        with Web(operator, [self.url], 0) as web, open_remote(web, self._tars(self.years)[0]) as stream:
             return f"the first tar begins with {next(iter(tarfile.TarFile(fileobj=stream))).name}"
 
     def _tars(self, years: Sequence[int]) -> list[str]:
@@ -58,7 +58,7 @@ def _sittings(web: Web, url: str, visit: Visit) -> Iterator[Item]:
     wanted = [offset for name, offset in index["offsets"].items() if _is_wanted(url, name, visit)]
     if index["is_whole"] and not wanted:
         return
-    with io.BufferedReader(web.open(url)) as stream:
+    with open_remote(web, url) as stream:
         for offset in wanted:
             stream.seek(offset)
             tar = tarfile.TarFile(fileobj=stream)

@@ -1,8 +1,6 @@
-"""A polite, bounded HTTP client: it paces each host, retries, resumes, and stays on its source's hosts."""
+"""A polite, bounded HTTP client: it paces each host, retries, and stays on its source's hosts."""
 
-import io
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
@@ -16,10 +14,10 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_aft
 
 from phone_ingest.errors import Paused, PhoneError, Transient, one_line
 from phone_ingest.records import now
+from phone_ingest.sources.limits import MAX_TEXT_BYTES
 from phone_ingest.sources.operator import Operator
 
 T = TypeVar("T")
-MAX_ANSWER_BYTES = 64 * 2**20
 LONGEST_WAIT_S = 120  # a server that asks for more gets it, as a pause of the source
 FAILURES_IN_AN_OUTAGE, OUTAGE_PAUSE_S = 5, 900
 
@@ -79,9 +77,6 @@ class Web:
 
         return self.retrying(attempt)
 
-    def open(self, url: str) -> "RemoteFile":
-        return RemoteFile(self, url)
-
     def retrying(self, attempt: Callable[[], T]) -> T:
         def wait_s(state: RetryCallState) -> float:
             asked = getattr(state.outcome and state.outcome.exception(), "wait_s", 0)
@@ -127,8 +122,8 @@ class Web:
         body = bytearray()
         for chunk in chunks(self.request(url, parameters, {})):
             body += chunk
-            if len(body) > MAX_ANSWER_BYTES:
-                raise PhoneError(f"{url} answered with more than {MAX_ANSWER_BYTES >> 20} MB")
+            if len(body) > MAX_TEXT_BYTES:
+                raise PhoneError(f"{url} answered with more than {MAX_TEXT_BYTES >> 20} MB")
         return bytes(body)
 
     def _before_each_hop(self, request: httpx.Request) -> None:
@@ -150,79 +145,3 @@ def _retry_after(response: httpx.Response) -> float:
     with suppress(ValueError, TypeError):
         return int(value) if value.isdigit() else max(0, (parsedate_to_datetime(value) - now()).total_seconds())
     return 0
-
-
-class RemoteFile(io.RawIOBase):
-    """A file on a server, read as a stream that picks up where a broken connection left it."""
-
-    WORTH_A_REQUEST = 2**20  # a shorter jump is cheaper to read through
-
-    def __init__(self, web: Web, url: str) -> None:
-        self._web, self._url = web, url
-        self._position = self._buffer_at = 0
-        self._buffer = memoryview(b"")
-        self._response: httpx.Response | None = None
-        self._chunks: Iterator[bytes] = iter(())
-        self._honours_ranges = True
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
-        self._position = offset + {io.SEEK_SET: 0, io.SEEK_CUR: self._position}[whence]
-        return self._position
-
-    def readinto(self, target: Any) -> int:
-        # Each call has its own attempts, so a long download may break any number of times.
-        available = (
-            self._buffer[self._position - self._buffer_at :] if self._is_buffered() else self._web.retrying(self._fill)
-        )
-        count = min(len(target), len(available))
-        target[:count] = available[:count]
-        self._position += count
-        return count
-
-    def close(self) -> None:
-        self._hang_up()
-        super().close()
-
-    def _is_buffered(self) -> bool:
-        return 0 <= self._position - self._buffer_at < len(self._buffer)
-
-    def _fill(self) -> memoryview:
-        ahead = self._position - self._buffer_at
-        try:
-            if not self._response or ahead < 0 or (ahead > self.WORTH_A_REQUEST and self._honours_ranges):
-                self._connect()
-            while not self._is_buffered():
-                self._buffer_at += len(self._buffer)
-                self._buffer = memoryview(b"")
-                self._buffer = memoryview(next(self._chunks))
-        except StopIteration:
-            return self._buffer
-        except Transient:
-            self._hang_up()
-            raise
-        except Refused as error:
-            if error.status != httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
-                raise
-            return memoryview(b"")
-        return self._buffer[self._position - self._buffer_at :]
-
-    def _connect(self) -> None:
-        self._hang_up()
-        self._response = self._web.request(
-            self._url, {}, {"Range": f"bytes={self._position}-"} if self._position else {}
-        )
-        granted = re.match(r"bytes (\d+)-", self._response.headers.get("Content-Range", ""))
-        self._honours_ranges = bool(granted) or not self._position
-        self._buffer_at, self._buffer = int(granted[1]) if granted else 0, memoryview(b"")
-        self._chunks = chunks(self._response)
-
-    def _hang_up(self) -> None:
-        if self._response:
-            self._response.close()
-        self._response = None

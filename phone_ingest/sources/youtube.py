@@ -21,7 +21,7 @@ from phone_ingest.sources.youtube_info import italian_captions, original_italian
 if TYPE_CHECKING:
     from phone_ingest.sources.youtube_client import YouTubeClient
 
-CC_VIDEOS_ONLY = "EgQQATAB"
+CC_VIDEOS_ONLY = "EgQQATAB"  # the search page's filter, as its URL carries it
 _UNFINISHED = ("is_live", "is_upcoming", "post_live")
 _EVIDENCE = ("license", "upload_date", "channel", "channel_id", "title", "description")
 

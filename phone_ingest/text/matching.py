@@ -1,9 +1,10 @@
 """Finds where in a long, imperfect text each stretch of roughly recognized speech is."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -17,6 +18,7 @@ COMMON_GRAM = 12  # occurrences, beyond which it says nothing of the place
 UNAIDED_LETTERS = 18  # fewer are found only next to a neighbour
 WORST_FIT = 0.42  # of the letters differing
 CONTESTED_WORDS = 3
+BREAK_BONUS = 0.75  # letters: readers pause at punctuation, so an edge there is likelier
 _CLOSES = re.compile(r"[.,;:!?…—–][^\w]*$")
 
 
@@ -34,6 +36,7 @@ class Script:
                     self.words.append(opening + token)
                     self.speakers.append(cue.speaker)
                     opening = ""
+                # Signs that stand alone join a word. Only so many are kept, since OCR gives pages of them.
                 elif not self.words or (len(self.words) in self._breaks and token not in "»”)"):
                     opening = f"{opening[-8:]}{token} "
                 elif len(self.words[-1]) < 99:
@@ -64,16 +67,14 @@ class Script:
         for index in reversed(range(len(heard) - 1)):
             if (following := found[index + 1]) and not found[index]:
                 found[index] = self._best(heard[index], [int(self._starts[following.start]) - len(heard[index])])
-        for before, after_it in pairwise(range(len(heard))):
-            first, second = found[before], found[after_it]
-            if (
-                first
-                and second
-                and 0 < abs(first.end - second.start) <= CONTESTED_WORDS
-                and first.start + 1 < second.end
-            ):
-                border = self._border(first, second, heard[before], heard[after_it])
-                found[before], found[after_it] = Span(first.start, border), Span(border, second.end)
+        # Neighbours that overlap by a few words, or leave a few out, are given one border.
+        for index in range(len(heard) - 1):
+            first, second = found[index : index + 2]
+            if not (first and second and first.start + 1 < second.end):
+                continue
+            if 0 < abs(first.end - second.start) <= CONTESTED_WORDS:
+                border = self._border(first, second, heard[index], heard[index + 1])
+                found[index : index + 2] = Span(first.start, border), Span(border, second.end)
         return found
 
     def _likely_places(self, sound: str) -> Iterator[int]:
@@ -92,7 +93,7 @@ class Script:
             for start in self._words_near(place, slack):
                 for end in self._words_near(place + len(sound), slack):
                     if start < end:
-                        cost = self._cost(sound, start, end) - 0.75 * (self.is_break(start) + self.is_break(end))
+                        cost = self._cost(sound, start, end) - BREAK_BONUS * (self.is_break(start) + self.is_break(end))
                         fits.append((cost, rank, Span(start, end)))
         if not fits:
             return None
@@ -111,6 +112,21 @@ class Script:
 
     def _words_near(self, letter: int, slack: int) -> range:
         return range(*np.searchsorted(self._starts, [letter - slack, letter + slack + 1]).tolist())
+
+
+def word_runs(sounds: Sequence[str], length: int, slack: int) -> tuple[list[tuple[int, int]], list[str]]:
+    """Each run of whole words that has about so many letters, and its letters.
+
+    >>> word_runs(["de", "luca", "va"], 6, 0)
+    ([(0, 2), (1, 3)], ['deluca', 'lucava'])
+    """
+    letters, edges = "".join(sounds), [0, *accumulate(map(len, sounds))]
+    runs = [
+        (first, after)
+        for first, start in enumerate(edges)
+        for after in range(bisect_left(edges, start + length - slack), bisect_right(edges, start + length + slack))
+    ]
+    return runs, [letters[edges[first] : edges[after]] for first, after in runs]
 
 
 def _grams(letters: str) -> np.ndarray:

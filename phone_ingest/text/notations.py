@@ -94,9 +94,8 @@ def from_clips(text: str) -> str:
         before, after = text[found.start() - 1 : found.start()], text[found.end() : found.end() + 1]
         if found[1].lower() == "unclear":
             return f" {UNINTELLIGIBLE} "
-        if (
-            (before.isalpha() or after.isalpha()) and found[1] not in ("sp", "lp") and len(found[1]) < 4
-        ):  # a lengthened sound
+        is_lengthening = (before.isalpha() or after.isalpha()) and found[1] not in ("sp", "lp") and len(found[1]) < 4
+        if is_lengthening:
             return ""
         return f" <{found[1].lower().rstrip('!')}> " if _SPOKEN_TAG.fullmatch(found[1]) else " "
 

@@ -1,6 +1,7 @@
 """Italian numbers in words."""
 
 import re
+from functools import cache
 
 from num2words import num2words
 
@@ -32,6 +33,25 @@ def ordinal(number: int, *, feminine: bool = False) -> str:
 def from_roman(numeral: str) -> int:
     values = [_ROMAN[letter] for letter in numeral]
     return abs(sum(-value if value < after else value for value, after in zip(values, [*values[1:], 0], strict=True)))
+
+
+def digits_in_words(word: str) -> int:
+    """How many figures the number has, or 0 if the word is no number.
+
+    >>> [digits_in_words(word) for word in ("zero", "ottantuno", "milleventitré", "trentaduemila", "venticello")]
+    [1, 2, 4, 5, 0]
+    """
+    small, word = _small_numbers(), word.replace("é", "e").replace("è", "e")
+    if not (thousands := re.fullmatch("(?:mille|(.+)mila)(.*)", word)):
+        return small.get(word, 0)
+    many, rest = thousands[1] or "uno", thousands[2] or "zero"
+    return small[many] + 3 if many in small and rest in small else 0
+
+
+@cache
+def _small_numbers() -> dict[str, int]:
+    spoken = {cardinal(str(number)).replace("é", "e"): len(str(number)) for number in range(1000)}
+    return spoken | {word.replace("centott", "centoott"): digits for word, digits in spoken.items()}
 
 
 def _mended(words: str) -> str:

@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader
 
 from phone_ingest import load
 from phone_ingest.errors import PhoneError
-from phone_ingest.reader.dataset import Manner, Reader
+from phone_ingest.reader.dataset import Reader, ReadOptions
 from phone_ingest.reader.ranks import Place
 from phone_ingest.reader.selection import Selection
 from tests.conftest import ROOT
@@ -37,7 +37,7 @@ class Counted(Selection):
 
 
 def counted(sizes, rank, seed=0, shuffle=True, pad=False):
-    return Reader(Counted((), tuple(sizes)), Manner(seed, shuffle, decode=False, pad=pad, rank=rank))
+    return Reader(Counted((), tuple(sizes)), ReadOptions(seed, shuffle, decode=False, pad=pad, rank=rank))
 
 
 def by_worker(reader, workers):

@@ -4,7 +4,7 @@ from datetime import date
 
 import pytest
 
-from phone_ingest.sources.web import RemoteFile
+from phone_ingest.sources.downloads import RemoteFile
 from tests.project import speech
 
 TAR = "/audios/it_2019.tar"

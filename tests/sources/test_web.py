@@ -1,4 +1,3 @@
-import io
 from datetime import timedelta
 from email.utils import format_datetime
 from itertools import pairwise
@@ -10,8 +9,9 @@ from hypothesis import strategies as st
 from phone_ingest.errors import Paused, PhoneError, Transient
 from phone_ingest.records import now
 from phone_ingest.sources import web as web_module
+from phone_ingest.sources.downloads import RemoteFile, open_remote
 from phone_ingest.sources.operator import Operator
-from phone_ingest.sources.web import RemoteFile, Web, check_host
+from phone_ingest.sources.web import Web, check_host
 from tests.standins.site import Answer, Site
 
 DATA = bytes(range(251)) * 1_000
@@ -93,7 +93,7 @@ def test_only_the_listed_scheme_host_and_port_pass(url):
 
 
 def test_an_answer_past_the_limit_is_dropped(web, site, monkeypatch):
-    monkeypatch.setattr(web_module, "MAX_ANSWER_BYTES", len(DATA) - 1)
+    monkeypatch.setattr(web_module, "MAX_TEXT_BYTES", len(DATA) - 1)
     with pytest.raises(PhoneError, match="more than"):
         web.get(f"{site.url}/file")
 
@@ -107,7 +107,7 @@ def test_an_answer_past_the_limit_is_dropped(web, site, monkeypatch):
 def test_a_remote_file_reads_true_through_jumps_and_broken_connections(web, site, monkeypatch, reads, breaks, honours):
     monkeypatch.setattr(RemoteFile, "WORTH_A_REQUEST", 70_000)
     site.mishaps["/file"], site.honours_ranges = breaks, honours
-    with io.BufferedReader(web.open(f"{site.url}/file")) as stream:
+    with open_remote(web, f"{site.url}/file") as stream:
         for start, length in reads:
             stream.seek(start)
             assert stream.read(length) == DATA[start:][:length]
