@@ -1,6 +1,7 @@
 """Searches a run of words for personal data, and says which stretches of speech must go with each hit."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
+from itertools import accumulate
 
 import numpy as np
 
@@ -13,9 +14,9 @@ from phone_ingest.text.normalize import PLACEHOLDER
 from phone_ingest.timeline import Span, runs
 
 
-def hits(words: Sequence[str], tagger: Tagging) -> Iterator[tuple[Span, Personal]]:
+def hits(words: Sequence[str], tagger: Tagging, after_pauses: Container[int] = ()) -> Iterator[tuple[Span, Personal]]:
     is_name = np.zeros(len(words), bool)
-    is_name[list(name_words(words, tagger))] = True
+    is_name[list(name_words(words, tagger, after_pauses))] = True
     yield from ((span, Personal.NAME) for span in runs(is_name))
     for kind, search in ((Personal.ADDRESS, streets), (Personal.MAIL, mail_addresses), (Personal.CODE, codes)):
         yield from ((span, kind) for span in search(words))
@@ -34,7 +35,8 @@ def findings(
     owners = [index for index, stretch in enumerate(stretches) for _ in stretch]
     found: list[set[Finding]] = [set() for _ in stretches]
     misheard = [at for at, word in enumerate(words) if written and may_be_a_name(word, written[owners[at]])]
-    for (start, end), kind in (*hits(words, tagger), *((Span(at, at + 1), Personal.NAME) for at in misheard)):
+    sure = hits(words, tagger, set(accumulate(map(len, stretches))))
+    for (start, end), kind in (*sure, *((Span(at, at + 1), Personal.NAME) for at in misheard)):
         first = start if start == 0 or _ends_a_sentence(words[start - 1]) else start - 1
         last = end - 1 if end == len(words) or _ends_a_sentence(words[end - 1]) else end
         for there in found[owners[first] : owners[last] + 1]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -22,6 +22,7 @@ _RELATION = re.compile(
     r"|madre|padre|mamma|papà|nipote|collega|chiam(?:o|i|a|av[oa]|at[oa])|nome|ciao"
 )
 _PARTICLE = re.compile(r"d[aei]|de[il]|d[ae]ll[aeo]|degli|l[aoe]|v[ao]n|der|el|al|ben|bin|du|(?:d|l|d[ae]ll)['’]")
+_OPENING_WORD = re.compile(r"Il|La|Le|I|Gli|Una?|E|Ma|Se|Che|Non|Per|Con|In|Nel|Nella|Poi|Quando|Come|Quest[oaie]|Si|È")
 _PLACE_CUE = re.compile(r"a|ad|in|da|verso|presso")
 _WORD = re.compile(r"[^\W\d_]+(?:['’](?=\w))?|\d+|\S")
 _OPENS = set('.!?…:«“"—–-(')
@@ -46,9 +47,9 @@ class _Token:
         return self.is_capital and not (self.is_initial and lexicon.is_ordinary(self.text))
 
 
-def name_words(words: Sequence[str], tagger: Tagging) -> set[int]:
+def name_words(words: Sequence[str], tagger: Tagging, after_pauses: Container[int] = ()) -> set[int]:
     """The indices of the words that are, or may be, part of a person's name."""
-    tokens = list(_tokens(words, tagger))
+    tokens = list(_tokens(words, tagger, after_pauses))
     flags = [_is_name(token) for token in tokens]
     # A word that is mostly a name here is one at the start of a sentence too, where its capital says nothing.
     named = Counter(t.text.lower() for t, is_name in zip(tokens, flags, strict=True) if is_name and t.is_proper)
@@ -92,13 +93,15 @@ def _is_name(token: _Token) -> bool:
     return lexicon.is_given_name(text) or lexicon.is_surname(text) or (place_or_body < SURE and not text.isupper())
 
 
-def _tokens(words: Sequence[str], tagger: Tagging) -> Iterator[_Token]:
+def _tokens(words: Sequence[str], tagger: Tagging, after_pauses: Container[int]) -> Iterator[_Token]:
     sentences = list(_sentences(words))
     texts = [_with_capitals([text for _, text in sentence]) for sentence in sentences]
     for sentence, cased, tags in zip(sentences, texts, tagger(texts), strict=True):
         before, is_initial = "", True
         for (word, _), text, tag in zip(sentence, cased, tags, strict=True):
-            yield _Token(text, word, before, is_initial, tag)
+            # The end of the sentence before may have been dropped with its full stop.
+            opens = word in after_pauses and bool(_OPENING_WORD.fullmatch(text))
+            yield _Token(text, word, before, is_initial or opens, tag)
             if not (text in (".", "fa", "è") and _TITLE.fullmatch(before)):  # "sig. Rossi", "di cognome fa Rossi"
                 before, is_initial = text.lower(), text in _OPENS
 

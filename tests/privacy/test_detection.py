@@ -77,6 +77,20 @@ def test_a_number_takes_every_stretch_that_it_spans_and_no_other_sentence(tagger
     assert [bool(some) for some in found] == [False, True, True, True, True, False]
 
 
+@pytest.mark.parametrize(
+    ("stretches", "is_personal"),
+    [
+        (["cominciò a sibilare attraverso", "La radura è abbastanza vasta."], False),
+        (["si aggrappò ad un ramo", "Se non si muove, ha paura."], False),
+        (["ne parlai con il signor", "La Rocca in persona."], True),
+        (["ne parlai ieri con", "La Rocca in persona."], True),
+        (["ne parlai ieri con", "Rosa, che lo sapeva."], True),
+    ],
+)
+def test_a_small_word_after_a_pause_is_no_name_for_its_capital_alone(tagger, stretches, is_personal):
+    assert bool(findings([stretch.split() for stretch in stretches], tagger)[1]) == is_personal
+
+
 def test_a_word_that_italian_lacks_is_taken_for_a_name_unless_a_transcript_has_it(tagger):
     heard = [["Confina", "con", "quello", "dei", "pellizzari."], ["Lo", "diceva", "al", "picciriddu."]]
     assert [len(found) for found in findings(heard, tagger, [[], []])] == [1, 1]
