@@ -41,6 +41,15 @@ class Criteria:
             if value is not None and value not in known:
                 raise PhoneError(f"there is no {name} {value!r}: choose from {', '.join(known)}")
 
+    def __str__(self) -> str:
+        """
+        >>> print(Criteria(None, "test", "snr_db > 20", ("open",), randomized=False))
+        pool open, split test, where snr_db > 20, not randomized
+        """
+        asked = {"pool": " or ".join(self.pools), "subset": self.subset, "split": self.split, "where": self.where}
+        named = [f"{name} {value}" for name, value in asked.items() if value]
+        return ", ".join(named if self.randomized else [*named, "not randomized"])
+
     def admits(self, shard: Shard) -> bool:
         return shard.pool in self.pools and self.subset in (None, shard.subset) and self.split in (None, shard.split)
 
@@ -119,7 +128,9 @@ def select(releases: Sequence[tuple[Transport, Manifest]], criteria: Criteria) -
     selection = Selection(tuple(edition for edition, _ in opened), tuple(p for _, parts in opened for p in parts))
     if not selection.parts:
         kinds = {f"{s.pool}/{s.subset}/{s.split}" for _, manifest in releases for s in manifest.shards}
-        log.warning("No sample meets %s. The release has: %s", criteria, ", ".join(sorted(kinds)) or "nothing")
+        log.warning(
+            "No sample is selected by: %s. The release has: %s", criteria, ", ".join(sorted(kinds)) or "nothing"
+        )
     return selection
 
 
