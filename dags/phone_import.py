@@ -5,26 +5,26 @@ A donation is internal until a steward has heard a sample under **Corpus, Review
 Importing the same folder again takes its new files, and withdraws a donation's that are gone.
 """
 
-from airflow.sdk import DAG, Param, task
+from airflow.sdk import DAG, Context, Param, task
 
-from phone_ingest.airflow.parts import EVERY_DAG, Approval, processing_after
+from phone_ingest.airflow.parts import EVERY_DAG, Approval, Values, processing_after
 
 
 @task
-def check(params=None):
+def check(params: Values = None) -> str:
     from phone_ingest.airflow import stewarding
 
     return stewarding.inspect_import(params)
 
 
-def describe(context):
+def describe(context: Context) -> str:
     from phone_ingest.airflow import stewarding
 
     return stewarding.describe_import(context["params"])
 
 
 @task
-def take(terms, response, params=None):
+def take(terms: str, response: Values, params: Values = None) -> None:
     from phone_ingest.airflow import stewarding
 
     stewarding.take_import(params, terms, response)

@@ -11,12 +11,12 @@ from datetime import UTC, datetime, timedelta
 
 from airflow.sdk import DAG, CronTriggerTimetable, Param, task
 
-from phone_ingest.airflow.parts import EVERY_DAG, optional, optional_list, processing_after, source_names
+from phone_ingest.airflow.parts import EVERY_DAG, Values, optional, optional_list, processing_after, source_names
 
 
 # Another try would spend the budget again, and the sources' clients already retry. One at a time keeps to their pace.
 @task(retries=0, max_active_tis_per_dag=1, execution_timeout=timedelta(hours=20))
-def harvest(params=None):
+def harvest(params: Values = None) -> None:
     from phone_ingest.airflow import nightly
 
     nightly.harvest(params)

@@ -5,33 +5,33 @@ meanwhile, the draft is dropped and a new run packs another.
 """
 
 from airflow.providers.standard.operators.empty import EmptyOperator
-from airflow.sdk import DAG, task
+from airflow.sdk import DAG, Context, task
 
-from phone_ingest.airflow.parts import CATALOGUE, EVERY_DAG, Approval
+from phone_ingest.airflow.parts import CATALOGUE, EVERY_DAG, Approval, Values
 
 
 @task
-def pack():
+def pack() -> str:
     from phone_ingest.airflow import stewarding
 
     return stewarding.pack()
 
 
 @task
-def verify():
+def verify() -> None:
     from phone_ingest.airflow import stewarding
 
     stewarding.verify()
 
 
-def describe(context):
+def describe(context: Context) -> str | None:
     from phone_ingest.airflow import stewarding
 
     return stewarding.describe_release()
 
 
 @task.short_circuit
-def publish(draft, response):
+def publish(draft: str, response: Values) -> bool:
     """Returns whether the draft was overtaken."""
     from phone_ingest.airflow import stewarding
 

@@ -3,14 +3,14 @@
 Fill in what is to go. The run then shows it, with audio, and erases nothing until a steward approves.
 """
 
-from airflow.sdk import DAG, Param, task
+from airflow.sdk import DAG, Context, Param, task
 
-from phone_ingest.airflow.parts import CATALOGUE, EVERY_DAG, Approval, optional, optional_list
+from phone_ingest.airflow.parts import CATALOGUE, EVERY_DAG, Approval, Values, optional, optional_list
 
 TIME = r"^\s*\d+(:\d\d?){0,2}([.,]\d+)?\s*$"
 
 
-def describe(context):
+def describe(context: Context) -> str | None:
     from phone_ingest.airflow import stewarding
     from phone_ingest.airflow.plugin import desk_url
 
@@ -18,7 +18,7 @@ def describe(context):
 
 
 @task(priority_weight=100, outlets=[CATALOGUE])
-def erase(response, params=None):
+def erase(response: Values, params: Values = None) -> str | None:
     from phone_ingest.airflow import stewarding
 
     return stewarding.take_down(params, response)

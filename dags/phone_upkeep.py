@@ -9,21 +9,21 @@ from phone_ingest.airflow.parts import EVERY_DAG, withdraw
 
 
 @task
-def tidy():
+def tidy() -> None:
     from phone_ingest.airflow import chores
 
     chores.tidy()
 
 
 @task
-def verify():
+def verify() -> None:
     from phone_ingest.airflow import chores
 
     chores.verify()
 
 
 @task
-def back_up():
+def back_up() -> None:
     from phone_ingest.airflow import chores
 
     chores.back_up()

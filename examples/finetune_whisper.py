@@ -4,19 +4,22 @@ python examples/finetune_whisper.py s3://bucket/corpus/public --steps 2000 --out
 """
 
 import argparse
+from collections.abc import Iterator
 from functools import partial
 from itertools import count, islice
+from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
 from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
 import phone_ingest
+from phone_ingest.reader.dataset import Reader
 
 IGNORED = -100
 
 
-def collate(processor, samples):
+def collate(processor: WhisperProcessor, samples: list[dict[str, Any]]) -> tuple[torch.Tensor, torch.Tensor]:
     audio = processor.feature_extractor([s["audio"] for s in samples], sampling_rate=16_000, return_tensors="pt")
     text = processor.tokenizer([s["text"] for s in samples], padding=True, return_tensors="pt")
     # The model puts the start token back.
@@ -24,13 +27,21 @@ def collate(processor, samples):
     return audio.input_features, labels
 
 
-def batches(corpus, loader):
+def batches(corpus: Reader, loader: DataLoader) -> Iterator[tuple[torch.Tensor, torch.Tensor]]:
     for epoch in count():
         corpus.set_epoch(epoch)
         yield from loader
 
 
-def train(url, model="openai/whisper-tiny", steps=1000, batch_size=16, workers=2, rate=3e-5, out=None):
+def train(
+    url: str,
+    model: str = "openai/whisper-tiny",
+    steps: int = 1000,
+    batch_size: int = 16,
+    workers: int = 2,
+    rate: float = 3e-5,
+    out: str | None = None,
+) -> list[float]:
     corpus = phone_ingest.load(url, subset="transcribed")
     if not len(corpus):
         raise SystemExit(f"{url} has no transcribed audio to train on")

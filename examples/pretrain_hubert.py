@@ -6,32 +6,35 @@ The model predicts the cluster of each masked frame's spectrum, as in HuBERT's f
 """
 
 import argparse
+from collections.abc import Iterator
 from itertools import count, islice
+from typing import Any
 
 import torch
 from torch.utils.data import DataLoader
 from transformers import HubertConfig, HubertModel
 
 import phone_ingest
+from phone_ingest.reader.dataset import Reader
 
 CROP = 32_000  # two seconds
 FRAME, HOP = 400, 320  # what the model's convolutions see, and how far they move
 CLUSTERS, SPAN, MASKED = 50, 10, 0.5
 
 
-def collate(samples):
+def collate(samples: list[dict[str, Any]]) -> torch.Tensor:
     starts = [torch.randint(len(s["audio"]) - CROP + 1, ()) for s in samples]
     audio = torch.stack([torch.from_numpy(s["audio"][at : at + CROP]) for s, at in zip(samples, starts, strict=True)])
     return (audio - audio.mean(1, keepdim=True)) / (audio.std(1, keepdim=True) + 1e-5)
 
 
-def spectra(audio):
+def spectra(audio: torch.Tensor) -> torch.Tensor:
     window = torch.hann_window(FRAME, device=audio.device)
     power = torch.stft(audio, FRAME, HOP, window=window, center=False, return_complex=True).abs().square()
     return torch.nn.functional.avg_pool1d(power.mT, 5).add(1e-3).log()
 
 
-def k_means(frames):
+def k_means(frames: torch.Tensor) -> torch.Tensor:
     centres = frames[torch.randperm(len(frames))[:CLUSTERS]]
     for _ in range(20):
         nearest = torch.cdist(frames, centres).argmin(1)
@@ -39,19 +42,28 @@ def k_means(frames):
     return centres
 
 
-def random_spans(targets):
+def random_spans(targets: torch.Tensor) -> torch.Tensor:
     rows, frames = targets.shape
     spans = torch.rand(rows, frames // SPAN + 1, device=targets.device).argsort(1)
     return (spans < MASKED * spans.shape[1]).repeat_interleave(SPAN, 1)[:, :frames]
 
 
-def batches(corpus, loader):
+def batches(corpus: Reader, loader: DataLoader) -> Iterator[torch.Tensor]:
     for epoch in count():
         corpus.set_epoch(epoch)
         yield from loader
 
 
-def train(url, width=256, layers=4, steps=1000, batch_size=16, workers=2, rate=5e-4, out=None):
+def train(
+    url: str,
+    width: int = 256,
+    layers: int = 4,
+    steps: int = 1000,
+    batch_size: int = 16,
+    workers: int = 2,
+    rate: float = 5e-4,
+    out: str | None = None,
+) -> list[float]:
     corpus = phone_ingest.load(url, subset="untranscribed", where=f"num_samples >= {CROP}")
     if not len(corpus):
         raise SystemExit(f"{url} has no untranscribed audio to train on")

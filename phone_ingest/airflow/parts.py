@@ -16,6 +16,9 @@ from phone_ingest.settings import load_settings
 CATALOGUE = Asset("phone_catalogue", extra={"meaning": "There may be something new to release."})
 GPU = "gpu"  # a queue and a pool
 
+Values = dict[str, Any] | None
+"""Of a form or an approval. Airflow gives a task its `params`, so they are left out where the DAG calls it."""
+
 
 def notify(context: Context) -> None:
     if path := conf.get("phone_ingest", "notifier", fallback=None):
@@ -56,7 +59,7 @@ class Approval(ApprovalOperator):
 
 
 @task(trigger_rule=TriggerRule.ALL_DONE)
-def plan(params: dict[str, Any] | None = None) -> list[str]:
+def plan(params: Values = None) -> list[str]:
     from phone_ingest.airflow import nightly
 
     return nightly.plan(params or {}, conf.getint("core", "max_map_length"))
@@ -64,7 +67,7 @@ def plan(params: dict[str, Any] | None = None) -> list[str]:
 
 # `account` reports for all of them, or one broken machine would send a message for each batch.
 @task(queue=GPU, pool=GPU, multiple_outputs=False, on_failure_callback=None)
-def analyse(batch: str, params: dict[str, Any] | None = None) -> dict[str, list[str]]:
+def analyse(batch: str, params: Values = None) -> dict[str, list[str]]:
     from phone_ingest.airflow import nightly
 
     return {batch: nightly.analyse(batch, params or {})}
@@ -78,7 +81,7 @@ def account(batches: Any, failed_by_batch: Any) -> None:
 
 
 @task(trigger_rule=TriggerRule.ALL_DONE, outlets=[CATALOGUE])
-def announce(params: dict[str, Any] | None = None) -> None:
+def announce(params: Values = None) -> None:
     if params and params.get("dry_run"):
         raise AirflowSkipException("a dry run releases nothing")
 
