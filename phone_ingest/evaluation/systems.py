@@ -18,6 +18,7 @@ from phone_ingest.settings import Settings
 from phone_ingest.timeline import RATE, Floats
 
 LANGUAGE = "it"
+_OUR_ENGINES = {"cpu": "CTranslate2 int8", "cuda": "PyTorch float16"}
 Recognize = Callable[[Floats], str]
 
 
@@ -56,7 +57,7 @@ def open_system(name: str, settings: Settings) -> System:
         Path(name).stat()  # a mistyped path is not for the hub
     device = choose_device(settings.device)
     if name in (TINY, BASE, SMALL, TURBO):
-        engine, recognize = "CTranslate2 int8", _whisper(name, device, settings)
+        engine, recognize = _OUR_ENGINES[device], _whisper(name, device, settings)
     else:
         engine, recognize = "Transformers", _transformers(name, device, settings)
     recognize(np.zeros(RATE, np.float32))  # the first call is slow, and is not timed
