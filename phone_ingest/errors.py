@@ -1,10 +1,15 @@
 """Errors whose message is meant for the user. Any other exception is a bug."""
 
+import errno
+import tempfile
+
 from phone_ingest.records import Fault, Reason
 
 
 class PhoneError(Exception):
     """Stops the command, with one line that says why."""
+
+    may_be_repaired = False
 
 
 class ModelUnavailable(PhoneError):
@@ -35,7 +40,15 @@ class Unusable(PhoneError):
         return self.fault.detail
 
 
+def is_disk_full(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
 def one_line(error: BaseException) -> str:
+    if is_disk_full(error):
+        # A write to an open file does not name it. The store reports its own.
+        where = getattr(error, "filename", None) or f"{tempfile.gettempdir()} (TMPDIR), or the output"
+        return f"no space is left for {where}: free some"
     return " ".join(str(error).split()) or type(error).__name__
 
 

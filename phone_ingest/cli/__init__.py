@@ -22,7 +22,10 @@ def main() -> None:
 
         if not isinstance(error, PhoneError | OSError | UnicodeEncodeError) or os.environ.get("PHONE_INGEST_DEBUG"):
             raise
-        sys.exit(f"phone-ingest: {one_line(error)}")
+        advice = (
+            "; try `phone-ingest verify --repair`" if isinstance(error, PhoneError) and error.may_be_repaired else ""
+        )
+        sys.exit(f"phone-ingest: {one_line(error)}{advice}")
 
 
 class _ToCurrentStderr(logging.Handler):

@@ -1,4 +1,4 @@
-"""Commands that look at a store or a file, and change nothing."""
+"""Commands that look at a store or a file. Only `verify --repair` changes a release."""
 
 import json
 from pathlib import Path
@@ -46,16 +46,30 @@ def transcript(file: Annotated[Path, Argument(help="Plain text, SRT, WebVTT, Tex
         print(json.dumps(times | {"text": cue.text, "normalized": normalize(cue.words)}, ensure_ascii=False))
 
 
-def verify(store: StoreOption = None, config: ConfigOption = None) -> None:
+def verify(
+    mends: Annotated[
+        bool, Option("--repair", help="Rebuild what is damaged or missing, and move stray files.")
+    ] = False,
+    store: StoreOption = None,
+    config: ConfigOption = None,
+) -> None:
     """Check every retained release against its checksums and the catalogue."""
     from phone_ingest.cli import display
+    from phone_ingest.errors import counted
     from phone_ingest.pipeline.audit import verify
     from phone_ingest.pipeline.policy import record_policy
 
-    settings = settings_from(config)
-    record_policy(opened := existing_store(store, settings), settings)
-    problems = verify(opened, settings.cores)
-    for line in problems or ["Every release is whole, and every clip has its right and its protection."]:
+    opened = existing_store(store, settings := settings_from(config))
+    if mends:
+        from phone_ingest.pipeline.repair import repair
+
+        problems = repair(opened, settings, lambda line: display.say(f"Mended: {line}"))
+        lines = [f"Not mended: {problem}" for problem in problems]
+    else:
+        record_policy(opened, settings)
+        problems = verify(opened, settings.cores)
+        lines = [*problems, f"{counted(len(problems), 'problem')}: run `{display.program()} verify --repair`"]
+    for line in lines if problems else ["Every release is whole, and every clip has its right and its protection."]:
         display.say(line)
     raise Exit(bool(problems))
 

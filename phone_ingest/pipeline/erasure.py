@@ -9,16 +9,19 @@ from typing import BinaryIO
 
 import numpy as np
 import soundfile
+from pydantic import ValidationError
 
 from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.fingerprint import sample_of
 from phone_ingest.errors import Unusable
+from phone_ingest.pipeline.bundles import write_bundle
 from phone_ingest.pipeline.indexing import index_without
 from phone_ingest.pipeline.tombstones import Tombstones
-from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, losses_of, now
+from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, digest, losses_of, now
+from phone_ingest.release.shelf import Damaged, check_content
 from phone_ingest.speech.clustering import Prints
 from phone_ingest.store import layout
-from phone_ingest.store.objects import ConfirmLock, Missing, sha256_of
+from phone_ingest.store.objects import ConfirmLock, Missing
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span, outside, overlaps
 
@@ -37,9 +40,9 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
 
     # Rows go last, since they are how a second try finds the objects.
     confirm_lock()
+    places = (layout.original, layout.voiceprints, layout.results)
     _erase(store, [layout.original(content) for content in _texts_of(store, cut, recordings)])
-    for content in whole:
-        _erase(store, [layout.original(content), layout.voiceprints(content), layout.results(content)])
+    _erase(store, [place(content) for content in whole for place in places])
     for content in cut - whole:
         is_stereo = any(r.description.has_speaker_channels for r in recordings if r.content == content)
         _silence_original(store, content, tombstones.erased(content), is_stereo)
@@ -61,9 +64,9 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
 
 def _erase(store: Store, prefixes: Sequence[str], keeping: Collection[str | None] = ()) -> None:
     """A prefix is a key, or a folder that ends in a slash."""
+    keys = [key for prefix in prefixes for key in (store.objects.keys(prefix[:-1]) if prefix[-1] == "/" else [prefix])]
+    store.objects.delete(key for key in keys if key not in keeping)
     for prefix in prefixes:
-        keys = list(store.objects.keys(prefix[:-1])) if prefix.endswith("/") else [prefix]
-        store.objects.delete(key for key in keys if key not in keeping)
         store.objects.forget_versions(prefix)
 
 
@@ -72,7 +75,9 @@ def _texts_of(store: Store, contents: Collection[str], recordings: Sequence[Reco
     texts = {text.content for r in recordings if r.content in contents for text in r.texts}
     for key in (key for content in contents for key in store.objects.keys(layout.results(content)[:-1])):
         if layout.is_result(key):
-            texts |= {text.content for text in Analysis.model_validate_json(store.objects.read(key)).recipe.brief.texts}
+            with suppress(ValidationError):  # a damaged file must not stop a takedown
+                brief = Analysis.model_validate_json(store.objects.read(key)).recipe.brief
+                texts |= {text.content for text in brief.texts}
     needed = {text.content for r in recordings if r.content not in contents for text in r.texts}
     return texts - needed - {work.text.content for work in store.catalogue.works.read() if work.text}
 
@@ -150,13 +155,12 @@ def _without(store: Store, analysis: Analysis, erased: Sequence[Span]) -> Analys
 
 
 def _rebundled(store: Store, analysis: Analysis, clips: Sequence[Clip]) -> tuple[str, list[Clip]]:
-    with store.objects.open(analysis.bundle or "") as old, tempfile.TemporaryFile() as new:
-        moved = []
-        for clip in clips:
-            moved.append(clip._replace(offset=new.tell()))
-            new.write(os.pread(old.fileno(), clip.size, clip.offset))
-        store.objects.write(key := layout.bundle(analysis.content, sha256_of(new)), new)
-    return key, moved
+    """If the bundle is lost or damaged, so is the new one. `verify --repair` cuts it from the silenced original."""
+    with suppress(Missing, Damaged), store.objects.open(key := analysis.bundle or "") as old:
+        check_content(key, old)  # or the damage would get a fresh, valid checksum
+        flacs = ((clip, os.pread(old.fileno(), clip.size, clip.offset)) for clip in clips)
+        return write_bundle(store.objects, analysis.content, flacs)
+    return layout.bundle(analysis.content, f"lost-{digest(key)}"), list(clips)
 
 
 def _stretches_without(analysis: Analysis, erased: Sequence[Span]) -> Iterator[Stretch]:

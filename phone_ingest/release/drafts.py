@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+from pydantic import ValidationError
+
 from phone_ingest.records import Record
 from phone_ingest.release.schema import Manifest
 from phone_ingest.release.shelf import Shelf, listed_paths
@@ -35,7 +37,7 @@ class DraftShelf(Shelf):
     def draft(self) -> Draft | None:
         try:
             return Draft.model_validate_json(self.objects.read(self.key(DRAFT)))
-        except Missing:
+        except (Missing, ValidationError):  # a damaged one is packed again
             return None
 
     def keep(self, draft: Draft) -> None:
@@ -48,7 +50,9 @@ class DraftShelf(Shelf):
             self.objects.copy(self.key(path), shelf.key(path))
 
     def discard(self) -> None:
-        self.objects.delete(sorted(self.objects.keys(self._folder), key=lambda key: key != self.key(DRAFT)))
+        keys, draft = set(self.objects.keys(self._folder)), {self.key(DRAFT)}
+        self.objects.delete(keys & draft)  # first, so that it never names a lost file
+        self.objects.delete(keys - draft)
 
     @property
     def _folder(self) -> str:

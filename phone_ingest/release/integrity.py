@@ -1,34 +1,45 @@
 """Checks that an area's files are what its manifests say, and that nothing else is there."""
 
+import os
 import tarfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from phone_ingest.errors import PhoneError
-from phone_ingest.release.schema import TAGS, Manifest, Row, Shard
-from phone_ingest.release.shelf import Shelf, check_content, listed_paths
+from phone_ingest.release.schema import LATEST, TAGS, Manifest, Row, Shard, manifest_path
+from phone_ingest.release.shelf import Damaged, Shelf, check_content, listed_paths
+from phone_ingest.store.objects import Missing
 
 Audit = Callable[[Shard, Sequence[Row]], str | None]
 """A further check of a shard that is whole."""
 
 
 def file_problems(shelf: Shelf, manifests: Sequence[Manifest]) -> Iterator[str]:
-    present, listed = shelf.paths(), listed_paths(manifests)
+    present, listed = shelf.paths(), listed_paths(manifests) | set(map(manifest_path, shelf.tags().values()))
     yield from (f"{shelf.key(path)} is missing" for path in sorted(listed - present))
     yield from (f"{shelf.key(path)} belongs to no release" for path in sorted(present - listed - {TAGS}))
     for path in sorted(shelf.stale_copies(manifests[-1]).keys() & {*present, TAGS} if manifests else ()):
         yield f"{shelf.key(path)} is not up to date"
-    for path in sorted(path for path in listed & present if path.startswith(("credits/", "documents/"))):
-        try:
-            with shelf.objects.open(shelf.key(path)) as file:
-                check_content(shelf.key(path), file)
-        except PhoneError as error:
-            yield str(error)
+    if manifests and shelf.manifest(twin := manifest_path(manifests[-1].version)) not in (None, manifests[-1]):
+        yield f"{shelf.key(LATEST)} differs from {shelf.key(twin)}"
+    for path in broken_documents(shelf, listed & present):
+        yield f"{shelf.key(path)} is damaged: its checksum is wrong"
+
+
+def broken_documents(shelf: Shelf, paths: Iterable[str]) -> list[str]:
+    return sorted(path for path in paths if path.startswith(("credits/", "documents/")) and not shelf.is_whole(path))
 
 
 def shard_problems(shelf: Shelf, shards: Iterable[Shard], threads: int, audit: Audit) -> list[str]:
+    return sorted(broken_shards(shelf, shards, threads, audit).values())
+
+
+def broken_shards(
+    shelf: Shelf, shards: Iterable[Shard], threads: int, audit: Audit = lambda shard, rows: None
+) -> dict[Shard, str]:
+    """With what is wrong with each, in the order given."""
     with ThreadPoolExecutor(threads) as pool:
-        return sorted(filter(None, pool.map(lambda shard: _shard_problem(shelf, shard, audit), shards)))
+        found = pool.map(lambda shard: (shard, _shard_problem(shelf, shard, audit)), shards)
+        return {shard: problem for shard, problem in found if problem}
 
 
 def _shard_problem(shelf: Shelf, shard: Shard, audit: Audit) -> str | None:
@@ -40,9 +51,10 @@ def _shard_problem(shelf: Shelf, shard: Shard, audit: Audit) -> str | None:
             with tarfile.open(fileobj=file) as tar:
                 clips = [(m.name, m.offset_data, m.size) for m in tar if m.name.endswith(".flac")]
                 names = tar.getnames()
-    except PhoneError as error:
+            size = file.seek(0, os.SEEK_END)
+    except (Missing, Damaged) as error:
         return str(error).removeprefix(f"{shelf.objects.url}/")
-    if shard.sha256 not in shard.url or shard.nsamples != len(clips):
+    if shard.sha256 not in shard.url or (shard.nsamples, shard.size) != (len(clips), size):
         return f"{name} is not as its manifest says"
     expected = [f"{row.key}.{end}" for row in rows for end in ("flac", "json", "txt")[: 2 + (row.text is not None)]]
     if names != expected or clips != [(f"{row.key}.flac", row.offset, row.size) for row in rows]:

@@ -8,6 +8,7 @@ import tempfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby
 from typing import BinaryIO, NamedTuple
@@ -17,7 +18,7 @@ import pyarrow.parquet as pq
 from phone_ingest.privacy.mixing import recomposed
 from phone_ingest.records import Member, ShardLineage
 from phone_ingest.release.schema import Index, Row, Sample, Shard
-from phone_ingest.release.shelf import Shelf, check_content
+from phone_ingest.release.shelf import Shelf, check_content, content_path
 from phone_ingest.store.arrow import to_table
 from phone_ingest.store.catalogue import Table
 from phone_ingest.store.objects import sha256_of
@@ -81,9 +82,9 @@ class Packer:
         members = defaultdict(list)
         for member in (member for lineage in self.lineage.read([shard.url]) for member in lineage.members):
             members[member.key].append(member)
-        holder, fields = self.shelf.key(shard.url), set(Sample.model_fields)
+        holder = self.shelf.key(shard.url)
         return [
-            Piece(Sample(**row.model_dump(include=fields)), (*members[row.key],), (Flac(holder, row.offset, row.size),))
+            Piece(sample_of(row), (*members[row.key],), (Flac(holder, row.offset, row.size),))
             for row in self.shelf.rows(shard)
         ]
 
@@ -111,35 +112,50 @@ class Packer:
         yield from shares.values()
 
     def _write(self, pieces: Sequence[Piece], spool: BinaryIO, offsets: dict[Flac, int]) -> Shard:
-        first, placed = pieces[0].sample, []
-        with tempfile.TemporaryFile() as file:
-            with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as tar:
-                for piece in pieces:
-                    key, flacs = piece.sample.key, [os.pread(spool.fileno(), f.size, offsets[f]) for f in piece.flacs]
-                    flac = recomposed(flacs) if len(flacs) > 1 else flacs[0]
-                    where = {"offset": file.tell() + tarfile.BLOCKSIZE, "size": len(flac), "crc32": zlib.crc32(flac)}
-                    placed.append(dict(piece.sample) | where)
-                    _append(tar, f"{key}.flac", flac)
-                    _append(tar, f"{key}.json", piece.sample.model_dump_json().encode())
-                    if piece.sample.text is not None:
-                        _append(tar, f"{key}.txt", piece.sample.text.encode())
-            size, sha256 = file.tell(), sha256_of(file)
-            url = f"shards/{kind_of(first)}/{sha256}.tar"
-            self.shelf.objects.write(self.shelf.key(url), file)
-        rows = (Row(**fields, shard=url) for fields in placed)
-        parquet = io.BytesIO()
+        clips = ((p.sample, whole_of([os.pread(spool.fileno(), f.size, offsets[f]) for f in p.flacs])) for p in pieces)
+        with packed(clips) as (shard, tar, parquet):
+            self.shelf.objects.write(self.shelf.key(shard.url), tar)
+        self.shelf.objects.write(self.shelf.key(shard.metadata), parquet)
+        return shard
+
+
+@contextmanager
+def packed(clips: Iterable[tuple[Sample, bytes]]) -> Iterator[tuple[Shard, BinaryIO, bytes]]:
+    """A shard of these samples, each with its FLAC: its entry, its tar and its Parquet file."""
+    placed = []
+    with tempfile.TemporaryFile() as file:
+        with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as tar:
+            for sample, flac in clips:
+                where = {"offset": file.tell() + tarfile.BLOCKSIZE, "size": len(flac), "crc32": zlib.crc32(flac)}
+                placed.append((sample, where))
+                _append(tar, f"{sample.key}.flac", flac)
+                _append(tar, f"{sample.key}.json", sample.model_dump_json().encode())
+                if sample.text is not None:
+                    _append(tar, f"{sample.key}.txt", sample.text.encode())
+        first, size, sha256 = placed[0][0], file.tell(), sha256_of(file)
+        url, parquet = f"shards/{kind_of(first)}/{sha256}.tar", io.BytesIO()
+        rows = (Row(**dict(sample) | where, shard=url) for sample, where in placed)
         pq.write_table(to_table(Row, rows), parquet, compression="zstd")
-        return Shard(
+        shard = Shard(
             url=url,
-            nsamples=len(pieces),
+            nsamples=len(placed),
             sha256=sha256,
             pool=first.pool,
             subset=first.subset,
             split=first.split,
             size=size,
-            seconds=sum(piece.sample.num_samples for piece in pieces) / RATE,
-            metadata=self.shelf.add("metadata", parquet.getvalue(), ".parquet"),
+            seconds=sum(sample.num_samples for sample, _ in placed) / RATE,
+            metadata=content_path("metadata", parquet.getvalue(), ".parquet"),
         )
+        yield shard, file, parquet.getvalue()
+
+
+def whole_of(flacs: Sequence[bytes]) -> bytes:
+    return recomposed(flacs) if len(flacs) > 1 else flacs[0]
+
+
+def sample_of(row: Row) -> Sample:
+    return Sample(**row.model_dump(include=set(Sample.model_fields)))
 
 
 def spread(shuffled: Sequence[Piece]) -> list[Piece]:

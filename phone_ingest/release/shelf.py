@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import logging
 import re
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,13 +20,19 @@ from phone_ingest.records import Area
 from phone_ingest.release.schema import LATEST, REMOVED, TAGS, Manifest, Row, Shard, manifest_path
 from phone_ingest.store import layout
 from phone_ingest.store.objects import Missing, Objects, sha256_of
+from phone_ingest.store.store import check_format
 
 RETAINED = 8  # the latest release and the seven before it, besides those that are tagged
 _OUR_FOLDERS = ("releases/", "shards/", "metadata/", "credits/", "documents/")
+_OUR_NAMES = re.compile(r"releases/\d{6,}\.json|(shards/.+|metadata|credits|documents)/[0-9a-f]{64}\.[a-z]+")
+
+log = logging.getLogger(__name__)
 
 
 class Damaged(PhoneError):
     """A file is not what its name says."""
+
+    may_be_repaired = True
 
 
 @dataclass(frozen=True)
@@ -40,28 +47,44 @@ class Shelf:
         return {key.removeprefix(self.key("")) for key in self.objects.keys(self.area)}
 
     def latest(self) -> Manifest | None:
-        try:
-            return self._manifest(LATEST)
-        except Missing:
+        return self.manifest(LATEST)
+
+    def manifest(self, path: str) -> Manifest | None:
+        if (data := self._read_if_any(path)) is None:
             return None
+        try:
+            manifest = Manifest.model_validate_json(data)
+        except ValidationError as error:
+            check_format(self.key(path), data)
+            raise Damaged(f"{self.key(path)} is not a manifest: {error.errors()[0]['msg']}") from error
+        if path not in (LATEST, manifest_path(manifest.version)):
+            raise Damaged(f"{self.key(path)} is damaged: it says that it is release {manifest.version}")
+        return manifest
 
     def retained(self) -> list[Manifest]:
         """Oldest first. A manifest newer than the latest is from a run that died before it published."""
         latest = self.latest()
         if latest is None:
             # Only a first release can have died before it had a latest. To go on would sweep all the others away.
-            if later := set(self.objects.keys(self.key("releases"))) - {self.key(manifest_path(1))}:
-                raise PhoneError(f"{self.key(LATEST)} is missing: copy {max(later)} to it")
+            if later := set(self.manifest_paths()) - {manifest_path(1)}:
+                raise Damaged(f"{self.key(LATEST)} is missing: copy {self.key(max(later))} to it")
             return []
         tagged = set(self.tags().values())
         older = [version for version in range(1, latest.version) if version not in tagged][1 - RETAINED :]
         paths = map(manifest_path, sorted({*older, *tagged} - {latest.version}))
-        return [*(self._manifest(path) for path in paths if self.objects.exists(self.key(path))), latest]
+        return [*filter(None, map(self.manifest, paths)), latest]
+
+    def manifest_paths(self) -> list[str]:
+        """All that there are, oldest first."""
+        paths = (key.removeprefix(self.key("")) for key in self.objects.keys(self.key("releases")))
+        return sorted(filter(_OUR_NAMES.fullmatch, paths))
 
     def tags(self) -> dict[str, int]:
         """The area has only a copy, whose loss must not let a tagged release go."""
-        key = layout.tags(self.area)
-        return dict(json.loads(self.objects.read(key))) if self.objects.exists(key) else {}
+        try:
+            return dict(json.loads(self.objects.read_if_any(key := layout.tags(self.area)) or "{}"))
+        except ValueError as error:
+            raise PhoneError(f"{key} is damaged: copy {self.key(TAGS)} to it") from error
 
     def tag(self, name: str, is_wanted: bool) -> int | None:
         """Returns the version that it names, or named."""
@@ -84,6 +107,9 @@ class Shelf:
         check_content(shard.metadata, io.BytesIO(data := self.objects.read(self.key(shard.metadata))))
         return pq.ParquetFile(pa.BufferReader(data)).read(columns)
 
+    def is_whole(self, path: str) -> bool:
+        return is_whole(self.objects, self.key(path))
+
     def add(self, folder: str, data: bytes, suffix: str) -> str:
         """Write a file named by its content, and return its path."""
         path = content_path(folder, data, suffix)
@@ -101,10 +127,12 @@ class Shelf:
     def stale_copies(self, latest: Manifest) -> dict[str, bytes]:
         """What the tags and the documents under their usual names should hold, where they do not."""
         names = latest.documents.by_usual_name if latest.documents else {}
-        documents = {name: self._read_if_any(path) for name, path in names.items()}
+        found = ((name, path, self._read_if_any(path)) for name, path in names.items())
+        # A damaged document must not replace its whole copy.
+        documents = {name: data for name, path, data in found if data and is_named_for(path, data)}
         if (tags := self.tags()) or self.objects.exists(self.key(TAGS)):
             documents[TAGS] = json.dumps(tags, indent=1).encode()
-        return {name: data for name, data in documents.items() if data and data != self._read_if_any(name)}
+        return {name: data for name, data in documents.items() if data != self._read_if_any(name)}
 
     def copy_documents(self, latest: Manifest) -> None:
         for name, data in self.stale_copies(latest).items():
@@ -119,29 +147,48 @@ class Shelf:
 
     def sweep(self, retained: Sequence[Manifest]) -> None:
         """Remove our files that these releases do not list. Manifests go first, so none names a lost file."""
-        unlisted = self.paths() - listed_paths(retained)
-        for folder in _OUR_FOLDERS:
-            self.objects.delete(self.key(path) for path in unlisted if path.startswith(folder))
+        unlisted = {path for path in self.paths() - listed_paths(retained) if path.startswith(_OUR_FOLDERS)}
+        ours = set(filter(_OUR_NAMES.fullmatch, unlisted))
+        manifests = {path for path in ours if path.startswith("releases/")}
+        for paths in (manifests, ours - manifests):
+            self.objects.delete(map(self.key, sorted(paths)))
+        for path in sorted(unlisted - ours):  # perhaps a copy of a shard, which must not stay out
+            log.warning("%s", self.set_aside(path))
+
+    def strays(self, retained: Sequence[Manifest]) -> list[str]:
+        """Files that we did not write."""
+        unlisted = self.paths() - listed_paths(retained) - {TAGS}
+        return sorted(path for path in unlisted if not _OUR_NAMES.fullmatch(path))
+
+    def set_aside(self, path: str) -> str:
+        """Move it into `private/`, where it replaces nothing. Returns a line that says so."""
+        with self.objects.open(self.key(path)) as file:
+            self.objects.write(kept := f"{layout.STRAYS}/{sha256_of(file)[:16]}/{self.key(path)}", file)
+        self.objects.delete([self.key(path)])
+        return f"{self.key(path)} belongs to no release, and was moved to {kept}"
 
     def _read_if_any(self, path: str) -> bytes | None:
-        with suppress(Missing):
-            return self.objects.read(self.key(path))
-        return None
-
-    def _manifest(self, path: str) -> Manifest:
-        try:
-            return Manifest.model_validate_json(self.objects.read(self.key(path)))
-        except ValidationError as error:
-            raise PhoneError(f"{self.key(path)} is not a manifest: {error.errors()[0]['msg']}") from error
+        return self.objects.read_if_any(self.key(path))
 
 
 def content_path(folder: str, data: bytes, suffix: str) -> str:
     return f"{folder}/{hashlib.sha256(data).hexdigest()}{suffix}"
 
 
+def is_named_for(path: str, data: bytes) -> bool:
+    return hashlib.sha256(data).hexdigest() == PurePosixPath(path).stem
+
+
 def listed_paths(manifests: Sequence[Manifest]) -> set[str]:
     copies = (name for manifest in manifests if manifest.documents for name in manifest.documents.by_usual_name)
     return {*copies, *(path for m in manifests for path in (LATEST, manifest_path(m.version), *m.files))}
+
+
+def is_whole(objects: Objects, key: str) -> bool:
+    with suppress(Missing, Damaged), objects.open(key) as file:
+        check_content(key, file)
+        return True
+    return False
 
 
 def check_content(name: str, file: BinaryIO) -> None:

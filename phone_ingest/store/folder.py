@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, Transient, is_disk_full
 from phone_ingest.store.objects import ConfirmLock, Entry, Missing, Objects
 
 ABANDONED_AFTER_S = 3600
@@ -46,6 +46,8 @@ class FolderObjects(Objects):
         return (self._root / key).is_file()
 
     def write(self, key: str, data: bytes | BinaryIO) -> None:
+        if not isinstance(data, bytes):
+            data.seek(0)  # this flushes, and it is then the scratch disk that may be full
         with self._staged(key, data) as staged:
             staged.replace(self._root / key)
 
@@ -74,7 +76,9 @@ class FolderObjects(Objects):
 
     @contextmanager
     def lock(self) -> Iterator[ConfirmLock]:
-        with (self._private / "lock").open("w") as file:
+        with self._room():
+            file = (self._private / "lock").open("w")
+        with file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
@@ -88,22 +92,31 @@ class FolderObjects(Objects):
 
     @contextmanager
     def _staged(self, key: str, data: bytes | BinaryIO) -> Iterator[Path]:
-        self._private.mkdir(0o700, parents=True, exist_ok=True)
-        for folder in (self._partial, (self._root / key).parent):
-            folder.mkdir(parents=True, exist_ok=True)
         staged = self._partial / uuid.uuid4().hex
+        with self._room():
+            self._private.mkdir(0o700, parents=True, exist_ok=True)
+            for folder in (self._partial, (self._root / key).parent):
+                folder.mkdir(parents=True, exist_ok=True)
+            try:
+                with staged.open("wb") as file:
+                    if isinstance(data, bytes):
+                        file.write(data)
+                    else:
+                        shutil.copyfileobj(data, file, 2**20)
+                    file.flush()
+                    os.fsync(file.fileno())
+                yield staged
+            finally:
+                staged.unlink(missing_ok=True)
+
+    @contextmanager
+    def _room(self) -> Iterator[None]:
         try:
-            with staged.open("wb") as file:
-                if isinstance(data, bytes):
-                    file.write(data)
-                else:
-                    data.seek(0)
-                    shutil.copyfileobj(data, file, 2**20)
-                file.flush()
-                os.fsync(file.fileno())
-            yield staged
-        finally:
-            staged.unlink(missing_ok=True)
+            yield
+        except OSError as error:
+            if is_disk_full(error):
+                raise Transient(f"no space is left for the store at {self.url}: free some") from error
+            raise
 
     def _remove_abandoned(self) -> None:
         for path in self._partial.glob("*"):

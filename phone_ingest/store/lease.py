@@ -4,28 +4,35 @@ import logging
 import threading
 import time
 import uuid
-from collections.abc import Iterable
 from contextlib import suppress
-from typing import Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 from phone_ingest.errors import PhoneError, Transient
 
 LEASE_S = 30.0
+FREE = b""
+LOST_ANSWERS = 3  # in a row, that a holder outlasts
 
 log = logging.getLogger(__name__)
+
+
+class Seen(NamedTuple):
+    data: bytes
+    etag: str
+    age_s: float
+    """By the server's own clock."""
 
 
 class ConditionalObjects(Protocol):
     url: str
 
     def swap(self, key: str, data: bytes, etag: str | None) -> str | None: ...
-    def stat(self, key: str) -> tuple[str, float] | None: ...
-    def delete(self, keys: Iterable[str]) -> None: ...
+    def look(self, key: str) -> Seen | None: ...
 
 
 class Lease:
     def __init__(self, objects: ConditionalObjects, key: str) -> None:
-        self._objects, self._key = objects, key
+        self._objects, self._key, self._name = objects, key, uuid.uuid4().bytes
         self._etag: str | None = None
         self._renewing, self._released = threading.Lock(), threading.Event()
         self._heartbeat = threading.Thread(target=self._beat, daemon=True)
@@ -35,8 +42,7 @@ class Lease:
             log.info("Waiting for another run to finish with the store")
             while not self._take():
                 time.sleep(LEASE_S / 30)
-        if self._swap(None):
-            self._objects.delete([self._key])
+        if any(self._objects.swap(self._key, FREE, wrong) for wrong in (None, f'"{self._name.hex()}"')):
             raise PhoneError(f"{self._objects.url}: the server ignores conditional writes, so runs could corrupt it")
         self._heartbeat.start()
         return self
@@ -44,24 +50,34 @@ class Lease:
     def __exit__(self, *_: object) -> None:
         self._released.set()
         self._heartbeat.join()
-        with suppress(PhoneError):  # then it is another's, or will expire
-            self.renew()
-            self._objects.delete([self._key])
+        with suppress(PhoneError):  # then it will expire
+            if self._etag:
+                # Not a delete, whose retry could remove the next holder's.
+                self._write(self._etag, is_held=False)
 
     def renew(self) -> None:
         with self._renewing:
-            self._etag = self._etag and self._swap(self._etag)
+            self._etag = self._etag and self._write(self._etag)
             if not self._etag:
                 raise Transient(f"{self._objects.url}: another run took the store while this one stalled; run again")
 
     def _take(self) -> bool:
-        etag, age = self._objects.stat(self._key) or (None, LEASE_S)
-        self._etag = self._swap(etag) if age >= LEASE_S else None
+        seen = self._objects.look(self._key)
+        if not seen or seen.data == FREE or seen.age_s >= LEASE_S:
+            self._etag = self._write(seen.etag if seen else None)
         return self._etag is not None
 
-    def _swap(self, etag: str | None) -> str | None:
-        # New bytes give a new tag.
-        return self._objects.swap(self._key, uuid.uuid4().bytes, etag)
+    def _write(self, etag: str | None, is_held: bool = True) -> str | None:
+        """Returns the new tag, or None if the lock is another's."""
+        for _ in range(1 + LOST_ANSWERS):
+            # New bytes give a new tag.
+            if written := self._objects.swap(self._key, self._name + uuid.uuid4().bytes if is_held else FREE, etag):
+                return written
+            # What beat this write may be one of our own, whose answer was lost.
+            if not (seen := self._objects.look(self._key)) or not seen.data.startswith(self._name):
+                return None
+            etag = seen.etag
+        raise Transient(f"{self._objects.url}: the server's answers keep getting lost; run again")
 
     def _beat(self) -> None:
         while not self._released.wait(LEASE_S / 6):

@@ -13,6 +13,8 @@ ConfirmLock = Callable[[], None]
 
 
 class Missing(PhoneError):
+    may_be_repaired = True
+
     def __init__(self, url: str) -> None:
         super().__init__(url)
 
@@ -35,6 +37,12 @@ class Objects(Protocol):
     def read(self, key: str, offset: int = 0, size: int = -1) -> bytes:
         """All of it, or a range. Raises `Missing`, as `open` does."""
 
+    def read_if_any(self, key: str) -> bytes | None:
+        try:
+            return self.read(key)
+        except Missing:
+            return None
+
     def open(self, key: str) -> BinaryIO:
         """A real local file, to be closed by the caller."""
 
@@ -54,7 +62,8 @@ class Objects(Protocol):
     def keys(self, folder: str) -> Iterator[str]:
         return (entry.key for entry in self.entries(folder))
 
-    def delete(self, keys: Iterable[str]) -> None: ...
+    def delete(self, keys: Iterable[str]) -> None:
+        """In any order."""
 
     def forget_versions(self, prefix: str) -> None:
         """Where the store keeps what was deleted or replaced under these keys, remove it."""

@@ -1,24 +1,37 @@
 """Objects in an S3 bucket. Endpoint, region and keys come from AWS's usual variables and files."""
 
+import io
 import os
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from email.utils import parsedate_to_datetime
+from functools import cached_property
+from itertools import islice
 from typing import Any, BinaryIO
 
 import boto3
 from boto3.exceptions import Boto3Error
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError, IncompleteReadError
+from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from phone_ingest.errors import Transient, one_line
-from phone_ingest.store.lease import Lease
+from phone_ingest.store.lease import Lease, Seen
 from phone_ingest.store.objects import ConfirmLock, Entry, Missing, Objects
 
 LOCK_KEY = "private/lock"
+ATTEMPTS = 4
+# An upload in parts costs many requests, and one that is killed leaves parts that no takedown sees.
+LARGEST_SINGLE_PUT = 2**32
+DELETED_AT_ONCE = 1_000
 _ABSENT = {"404", "NoSuchKey"}
 _LOST_THE_RACE = {"PreconditionFailed", "ConditionalRequestConflict", *_ABSENT}
+
+
+class _CutShort(BotoCoreError):
+    fmt = "the connection broke during a download: {error}"
 
 
 class S3Objects(Objects):
@@ -28,32 +41,38 @@ class S3Objects(Objects):
         with self._errors():
             self._session = boto3.Session()
             self._client = self._session.client(
-                "s3", config=Config(connect_timeout=10, retries={"mode": "standard", "max_attempts": 4})
+                "s3", config=Config(connect_timeout=10, retries={"mode": "standard", "max_attempts": ATTEMPTS})
             )
 
     def read(self, key: str, offset: int = 0, size: int = -1) -> bytes:
         part: dict[str, Any] = {"Range": f"bytes={offset}-{offset + size - 1}"} if size > 0 else {}
-        with self._errors(key):
-            return self._client.get_object(**self._at(key) | part)["Body"].read()
+        self._download(key, data := io.BytesIO(), **part)
+        return data.getvalue()
 
     def open(self, key: str) -> BinaryIO:
-        file = tempfile.TemporaryFile()  # noqa: SIM115
-        with self._errors(key):
-            self._client.download_fileobj(Fileobj=file, **self._at(key))
-        file.seek(0)
+        with ExitStack() as on_failure:
+            self._download(key, file := on_failure.enter_context(tempfile.TemporaryFile()))
+            file.seek(0)
+            on_failure.pop_all()
         return file
 
     def exists(self, key: str) -> bool:
-        return self.stat(key) is not None
+        with suppress(Missing), self._errors(key):
+            self._client.head_object(**self._at(key))
+            return True
+        return False
 
     def write(self, key: str, data: bytes | BinaryIO) -> None:
+        file = io.BytesIO(data) if isinstance(data, bytes) else data
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
         with self._errors():
-            if isinstance(data, bytes):
-                self._client.put_object(Body=data, **self._at(key))
+            if size <= LARGEST_SINGLE_PUT:
+                self._client.put_object(Body=file, **self._at(key))
                 return
-            data.flush()
+            file.flush()
             # boto3 closes what it uploads.
-            with os.fdopen(os.dup(data.fileno()), "rb") as copy:
+            with os.fdopen(os.dup(file.fileno()), "rb") as copy:
                 copy.seek(0)
                 self._client.upload_fileobj(copy, **self._at(key))
 
@@ -61,7 +80,10 @@ class S3Objects(Objects):
         return self.swap(key, data, None) is not None
 
     def swap(self, key: str, data: bytes, etag: str | None) -> str | None:
-        """Write if the object's tag is `etag`, or for None if it is absent. Returns the new tag."""
+        """Write if the object's tag is `etag`, or for None if it is absent. Returns the new tag.
+
+        None may also mean that the write was made and its answer lost, so that the retry lost to it.
+        """
         condition: dict[str, Any] = {"IfMatch": etag} if etag else {"IfNoneMatch": "*"}
         with self._errors():
             try:
@@ -71,15 +93,13 @@ class S3Objects(Objects):
                     return None
                 raise
 
-    def stat(self, key: str) -> tuple[str, float] | None:
-        """An object's tag, and its age in seconds by the server's own clock."""
+    def look(self, key: str) -> Seen | None:
         try:
-            with self._errors(key):
-                head = self._client.head_object(**self._at(key))
+            answer = self._download(key, data := io.BytesIO())
         except Missing:
             return None
-        server_time = parsedate_to_datetime(head["ResponseMetadata"]["HTTPHeaders"]["date"])
-        return head["ETag"], (server_time - head["LastModified"]).total_seconds()
+        server_time = parsedate_to_datetime(answer["ResponseMetadata"]["HTTPHeaders"]["date"])
+        return Seen(data.getvalue(), answer["ETag"], (server_time - answer["LastModified"]).total_seconds())
 
     def copy(self, key: str, to: str) -> None:
         with self._errors(key):
@@ -94,20 +114,19 @@ class S3Objects(Objects):
                         yield Entry(key, found["Size"], found["LastModified"].timestamp())
 
     def delete(self, keys: Iterable[str]) -> None:
-        with self._errors():
-            for key in keys:
-                self._client.delete_object(**self._at(key))
+        self._delete({"Key": self._prefix + key} for key in keys)
 
     def forget_versions(self, prefix: str) -> None:
+        if not self._may_keep_versions:
+            return
         pages = self._client.get_paginator("list_object_versions")
         with self._errors():
             found = list(pages.paginate(Bucket=self._bucket, Prefix=self._prefix + prefix))
-            past = [version for page in found for version in page.get("Versions", []) if not version["IsLatest"]]
-            # Markers go last, or what they hide would be current again.
-            markers = [marker for page in found for marker in page.get("DeleteMarkers", [])]
-            old = [(entry["Key"], entry["VersionId"]) for entry in past]
-            for key, version in old + [(entry["Key"], entry["VersionId"]) for entry in markers]:
-                self._client.delete_object(Bucket=self._bucket, Key=key, VersionId=version)
+        past = (version for page in found for version in page.get("Versions", []) if not version["IsLatest"])
+        self._delete({"Key": version["Key"], "VersionId": version["VersionId"]} for version in past)
+        # Markers go last, or what they hide would be current again.
+        markers = (marker for page in found for marker in page.get("DeleteMarkers", []))
+        self._delete({"Key": marker["Key"], "VersionId": marker["VersionId"]} for marker in markers)
 
     @contextmanager
     def lock(self) -> Iterator[ConfirmLock]:
@@ -127,6 +146,37 @@ class S3Objects(Objects):
             "AWS_ALLOW_HTTP": str(endpoint.startswith("http://")).lower(),
         }
         return {name: value for name, value in options.items() if value}
+
+    @cached_property
+    def _may_keep_versions(self) -> bool:
+        with self._errors(), suppress(ClientError):  # not everyone may ask
+            return "Status" in self._client.get_bucket_versioning(Bucket=self._bucket)
+        return True
+
+    def _download(self, key: str, file: BinaryIO, **options: Any) -> Any:
+        """boto3 retries a request, but not a body that breaks off."""
+
+        def attempt() -> Any:
+            answer = self._client.get_object(**self._at(key) | options)
+            file.seek(0)
+            file.truncate()
+            try:
+                shutil.copyfileobj(answer["Body"], file, 2**20)
+            except (HTTPClientError, IncompleteReadError) as error:
+                raise _CutShort(error=error) from error
+            return answer
+
+        retrying = Retrying(retry=retry_if_exception_type(_CutShort), stop=stop_after_attempt(ATTEMPTS), reraise=True)
+        with self._errors(key):
+            return retrying(attempt)
+
+    def _delete(self, targets: Iterator[Any]) -> None:
+        while batch := list(islice(targets, DELETED_AT_ONCE)):
+            with self._errors():
+                answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": batch, "Quiet": True})
+            # The request succeeds even when its deletions do not.
+            for failure in (failure for failure in answer.get("Errors", []) if failure.get("Code") not in _ABSENT):
+                raise Transient(f"{self.url}: cannot delete {failure.get('Key')}: {failure.get('Message')}")
 
     def _at(self, key: str) -> dict[str, Any]:
         return {"Bucket": self._bucket, "Key": self._prefix + key}

@@ -3,6 +3,7 @@
 import hmac
 import json
 import secrets
+from contextlib import suppress
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Area, digest
@@ -17,23 +18,28 @@ class NoStore(PhoneError):
     """Nothing has been built or harvested there yet."""
 
 
+class NewerFormat(PhoneError):
+    """A later version of the program wrote it, and this one must not touch it."""
+
+
 class Store:
     def __init__(self, url: str, *, create: bool = False, marker: str = layout.MARKER) -> None:
         self.objects, self.marker = open_objects(url), marker
         self.catalogue = Catalogue(self.objects)
-        if not self.objects.exists(marker):
+        if (stated := self.objects.read_if_any(marker)) is None:
             self._check_is_unused()
             if not create:
                 raise NoStore(f"there is no store at {self.objects.url}")
             self.objects.create(layout.SECRET, secrets.token_hex(32).encode())
             self.objects.create(marker, json.dumps({"format": FORMAT, "key": _hash(self._read_secret())}).encode())
-        found = json.loads(self.objects.read(marker))
-        if found["format"] != FORMAT:
-            raise PhoneError(
-                f"{self.objects.url} has format {found['format']} and this release reads {FORMAT}: upgrade it"
-            )
+            stated = self.objects.read(marker)
+        check_format(self.objects.url, stated)
+        for key in (f"{area}/{layout.LATEST}" for area in Area):
+            check_format(f"{self.objects.url}/{key}", self.objects.read_if_any(key))
         self._secret = self._read_secret()
-        if found["key"] != _hash(self._secret):
+        if not (known := _field(stated, "key")):
+            raise PhoneError(f"{self.objects.url}/{marker} is damaged: restore it from a backup")
+        if known != _hash(self._secret):
             raise PhoneError(f"{self.objects.url}/{layout.SECRET} is not this store's key: restore it from a backup")
 
     def pseudonym(self, *parts: object) -> str:
@@ -55,6 +61,18 @@ class Store:
         for folder in (layout.CATALOGUE, *Area):
             if next(self.objects.keys(folder), None) and not self.objects.exists(layout.MARKER):
                 raise PhoneError(f"{self.objects.url} has files in {folder}/ and no {layout.MARKER}, so is not a store")
+
+
+def check_format(name: str, document: bytes | None) -> None:
+    """Of a store's marker or a manifest. One that is damaged is for its reader to report."""
+    if (found := _field(document, "format")) not in (None, FORMAT):
+        raise NewerFormat(f"{name} has format {found}, and this program reads format {FORMAT}: upgrade phone-ingest")
+
+
+def _field(document: bytes | None, name: str) -> object:
+    with suppress(ValueError, AttributeError):
+        return json.loads(document or "{}").get(name)
+    return None
 
 
 def _hash(secret: bytes) -> str:
