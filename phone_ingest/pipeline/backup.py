@@ -1,6 +1,6 @@
 """Keeps a copy of the store elsewhere. What is erased from the store is erased from the copy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -14,7 +14,7 @@ from phone_ingest.store import layout
 from phone_ingest.store.catalogue import Catalogue
 from phone_ingest.store.copying import Check, copy_changed
 from phone_ingest.store.objects import Objects, open_objects, sha256_of
-from phone_ingest.store.store import Store
+from phone_ingest.store.store import Store, check_format
 
 PRIVATE = (*layout.BY_CONTENT, layout.CATALOGUE)
 SERIAL = "private/backup.serial"
@@ -48,8 +48,8 @@ def back_up(store: Store, url: str) -> list[str]:
         _check_catalogue_is_whole(store, target)
         backup = Backup(url=target.url, of=source.url, serial=Backup.read(store).serial + 1)
         backup.write(store)
-        damaged = copy_changed(source, target, [*PRIVATE, *Area], _checker(store))
-        surplus = list(_surplus(store, target))
+        damaged, surplus = copy_changed(source, target, [*PRIVATE, *Area], _checker(store))
+        surplus = list(_unwanted(store, surplus))
         confirm_lock()
         target.delete(surplus)
         target.write(SERIAL, str(backup.serial).encode())
@@ -63,7 +63,7 @@ def back_up_whole(store: Store, url: str) -> None:
     if damaged := back_up(store, url):
         raise PhoneError(
             f"the backup is up to date but for {counted(len(damaged), 'damaged file')} in the store, "
-            f"such as {damaged[0]}: copy it back from {url}"
+            f"such as {damaged[0]}: run `phone-ingest verify --repair`, or copy it back from {url}"
         )
 
 
@@ -91,16 +91,15 @@ def back_up_if_behind(store: Store) -> None:
             ) from error
 
 
-def _surplus(store: Store, target: Objects) -> Iterator[str]:
-    """What the store no longer has. If it is lost and not erased, it is the very thing to keep."""
+def _unwanted(store: Store, surplus: Iterable[str]) -> Iterator[str]:
+    """Of what the store no longer has. If it is lost and not erased, it is the very thing to keep."""
     is_needed, receipts = needed(store), store.catalogue.takedowns.read_as(Receipt)
     cut = {cut.content for receipt in receipts for cut in receipt.cuts}
     cut |= {text.content for r in store.catalogue.recordings.read() if r.content in cut for text in r.texts}
     cut |= {t.content for o in store.catalogue.analyses.read_as(Outcome, cut) for t in o.recipe.brief.texts}
-    for folder in (*PRIVATE, *Area):
-        for key in set(target.keys(folder)) - set(store.objects.keys(folder)):
-            if not is_needed(key) or layout.content_of(key) in cut or folder == layout.VOICEPRINTS:
-                yield key
+    for key in surplus:
+        if not is_needed(key) or layout.content_of(key) in cut or key.startswith(layout.VOICEPRINTS):
+            yield key
 
 
 def _removals(store: Store) -> str:
@@ -132,6 +131,7 @@ def _check_is_ours(store: Store, target: Objects) -> None:
     ours, theirs = f"{store.objects.url}/", f"{target.url}/"
     if ours.startswith(theirs) or theirs.startswith(ours) or target.exists(layout.MARKER):
         raise PhoneError(f"a backup needs a place of its own, and {target.url} is a store, or holds one or lies in one")
+    check_format(target.url, target.read_if_any(layout.BACKUP))
     if not target.exists(layout.SECRET):
         if any(next(target.keys(folder), None) for folder in (*PRIVATE, *Area)):
             raise PhoneError(f"{target.url} is not a backup, and has files that one would replace")

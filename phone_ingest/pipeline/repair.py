@@ -69,9 +69,8 @@ class _Mender:
             self._mend_latest()
             history = self.shelf.retained()
         except Damaged as error:
-            raise PhoneError(
-                f"{error}. It cannot be rebuilt: copy it from a backup, or give it up and delete it"
-            ) from error
+            advice = "copy it from a backup, or give that release up: delete it and run `phone-ingest release`"
+            raise PhoneError(f"{error}. A manifest cannot be rebuilt, so {advice}") from error
         for path in self.shelf.strays(history):
             self.tell(self.shelf.set_aside(path))
         reasons = {
@@ -98,17 +97,15 @@ class _Mender:
 
     def _mend_latest(self) -> None:
         """It and the newest numbered manifest are copies of each other."""
-        newest = self.shelf.manifest_paths()[-1:]
         if (latest := self._readable(LATEST)) and latest == self._readable(manifest_path(latest.version)):
             return
-        if not (copies := [*filter(None, (latest, *map(self._readable, newest)))]):
-            if any(path.startswith("shards/") for path in self.shelf.paths()):
-                raise PhoneError(
-                    f"{self.shelf.key(LATEST)} is lost, and so is its copy: copy them from a backup, or delete "
-                    "what is left of them and let `phone-ingest release` pack the clips again"
-                )
+        newest, present = next(map(self._readable, self.shelf.manifest_paths()[-1:]), None), self.shelf.paths()
+        if latest and newest and newest.version < latest.version and newest.created < latest.created:
+            newest = None  # the copy is what is lost
+        if not (copies := [*filter(None, (latest, newest))]):
+            if any(path.startswith("shards/") for path in present):
+                raise Damaged(f"{self.shelf.key(LATEST)} is missing or damaged, and so is its copy in releases/")
             return
-        present = self.shelf.paths()
 
         def credibility(copy: Manifest) -> tuple[object, ...]:
             return self._agrees_with_its_documents(copy), -len(copy.files - present), copy.revised or copy.created
@@ -116,7 +113,7 @@ class _Mender:
         best = max(copies, key=credibility)
         self.confirm_lock()
         self.shelf.save(best, as_latest=True)
-        self.tell(f"{self.shelf.key(LATEST)} and {manifest_path(best.version)} were not both whole; they now are")
+        self.tell(f"{self.shelf.key(LATEST)} or its copy was missing or damaged; both are now release {best.version}")
 
     def _readable(self, path: str) -> Manifest | None:
         with suppress(Damaged):

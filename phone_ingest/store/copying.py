@@ -1,19 +1,27 @@
 """Copies folders of a store from one place to another."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
+from phone_ingest.store.layout import LATEST
 from phone_ingest.store.objects import Entry, Missing, Objects
 
 THREADS = 8
 Check = Callable[[str, BinaryIO], bool]
 
 
-def copy_changed(source: Objects, target: Objects, folders: Iterable[str], check: Check | None = None) -> list[str]:
-    """Returns what failed the check and was left. Indexes go last, so that a copy that is cut short is still whole."""
-    left = []
+class Copied(NamedTuple):
+    left: list[str]
+    """What failed the check."""
+    surplus: list[str]
+    """What only the target has."""
+
+
+def copy_changed(source: Objects, target: Objects, folders: Iterable[str], check: Check | None = None) -> Copied:
+    """Indexes go last, so that a copy that is cut short is still whole."""
+    left, surplus = list[str](), list[str]()
 
     def copy(key: str) -> None:
         with suppress(Missing), source.open(key) as file:
@@ -23,17 +31,18 @@ def copy_changed(source: Objects, target: Objects, folders: Iterable[str], check
                 target.write(key, file)
 
     for folder in folders:
-        keys = list(_changed(source, target, folder))
+        copies, entries = {entry.key: entry for entry in target.entries(folder)}, list(source.entries(folder))
+        keys = list(_changed(entries, copies))
+        surplus += copies.keys() - {entry.key for entry in entries}
         with ThreadPoolExecutor(THREADS) as threads:
             list(threads.map(copy, (key for key in keys if not _is_index(key))))
-        for key in sorted(filter(_is_index, keys), key=lambda key: (key.endswith("latest.json"), "_last" in key, key)):
+        for key in sorted(filter(_is_index, keys), key=lambda key: (key.endswith(LATEST), "_last" in key, key)):
             copy(key)
-    return sorted(left)
+    return Copied(sorted(left), surplus)
 
 
-def _changed(source: Objects, target: Objects, folder: str) -> Iterator[str]:
-    copies = {entry.key: entry for entry in target.entries(folder)}
-    for key, size, modified in source.entries(folder):
+def _changed(entries: Iterable[Entry], copies: Mapping[str, Entry]) -> Iterator[str]:
+    for key, size, modified in entries:
         copy = copies.get(key, Entry(key, -1, 0))
         # Manifests are revised in place, perhaps within the second.
         if copy.size != size or copy.modified < modified or (_is_index(key) and not key.startswith("private/")):

@@ -99,13 +99,14 @@ class FolderObjects(Objects):
                 folder.mkdir(parents=True, exist_ok=True)
             try:
                 with staged.open("wb") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX)  # tells it from one whose writer has died
                     if isinstance(data, bytes):
                         file.write(data)
                     else:
                         shutil.copyfileobj(data, file, 2**20)
                     file.flush()
                     os.fsync(file.fileno())
-                yield staged
+                    yield staged
             finally:
                 staged.unlink(missing_ok=True)
 
@@ -119,7 +120,9 @@ class FolderObjects(Objects):
             raise
 
     def _remove_abandoned(self) -> None:
+        """At once, since they may hold audio that is being taken down. An empty one may not be locked yet."""
         for path in self._partial.glob("*"):
-            with suppress(FileNotFoundError):
-                if path.stat().st_mtime < time.time() - ABANDONED_AFTER_S:
+            with suppress(FileNotFoundError, BlockingIOError, PermissionError), path.open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                if (found := path.stat()).st_size or found.st_mtime < time.time() - ABANDONED_AFTER_S:
                     path.unlink()

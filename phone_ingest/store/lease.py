@@ -11,7 +11,6 @@ from phone_ingest.errors import PhoneError, Transient
 
 LEASE_S = 30.0
 FREE = b""
-LOST_ANSWERS = 3  # in a row, that a holder outlasts
 
 log = logging.getLogger(__name__)
 
@@ -69,15 +68,14 @@ class Lease:
 
     def _write(self, etag: str | None, is_held: bool = True) -> str | None:
         """Returns the new tag, or None if the lock is another's."""
-        for _ in range(1 + LOST_ANSWERS):
-            # New bytes give a new tag.
-            if written := self._objects.swap(self._key, self._name + uuid.uuid4().bytes if is_held else FREE, etag):
-                return written
-            # What beat this write may be one of our own, whose answer was lost.
-            if not (seen := self._objects.look(self._key)) or not seen.data.startswith(self._name):
-                return None
-            etag = seen.etag
-        raise Transient(f"{self._objects.url}: the server's answers keep getting lost; run again")
+        data = self._name + uuid.uuid4().bytes if is_held else FREE  # new bytes give a new tag
+        if written := self._objects.swap(self._key, data, etag):
+            return written
+        # What beat this write may be itself or an earlier one of ours, whose answer was lost.
+        seen = self._objects.look(self._key)
+        if not seen or not seen.data.startswith(self._name) or seen.etag == etag:
+            return None
+        return seen.etag if seen.data == data else self._write(seen.etag, is_held)
 
     def _beat(self) -> None:
         while not self._released.wait(LEASE_S / 6):

@@ -18,10 +18,6 @@ class NoStore(PhoneError):
     """Nothing has been built or harvested there yet."""
 
 
-class NewerFormat(PhoneError):
-    """A later version of the program wrote it, and this one must not touch it."""
-
-
 class Store:
     def __init__(self, url: str, *, create: bool = False, marker: str = layout.MARKER) -> None:
         self.objects, self.marker = open_objects(url), marker
@@ -66,7 +62,7 @@ class Store:
 def check_format(name: str, document: bytes | None) -> None:
     """Of a store's marker or a manifest. One that is damaged is for its reader to report."""
     if (found := _field(document, "format")) not in (None, FORMAT):
-        raise NewerFormat(f"{name} has format {found}, and this program reads format {FORMAT}: upgrade phone-ingest")
+        raise PhoneError(f"{name} has format {found}, and this program reads format {FORMAT}: upgrade phone-ingest")
 
 
 def _field(document: bytes | None, name: str) -> object:

@@ -9,8 +9,8 @@ from phone_ingest.pipeline.build import build as build_store
 from phone_ingest.pipeline.release import release
 from phone_ingest.records import Description, Rights
 from phone_ingest.settings import Settings
-from phone_ingest.store.folder import FolderObjects
 from phone_ingest.store.store import Store
+from tests.faults.harness import flip_a_bit
 from tests.material import Release, everything_in, talk
 
 OPEN = Rights(license="CC0-1.0", creator="The test suite")
@@ -77,47 +77,6 @@ def test_taking_a_recording_out_rewrites_only_its_mixing_group(store, folder, mo
     after = Release(folder)
     assert len(before.column("shard") - after.column("shard")) == 1 < len(before.column("shard"))
     assert after.files.items() < before.files.items()
-
-
-def test_a_crash_at_any_write_leaves_a_whole_release_and_the_next_run_finishes(store, folder, tmp_path, monkeypatch):
-    grant(store, [0, 1])
-    release(store, Settings())
-    grant(store, [2])
-    grant(store, [0], Rights())
-    clean = shutil.copytree(folder, tmp_path / "clean")
-    writes, write = [], FolderObjects.write
-
-    def write_until(limit):
-        def counted(objects, key, data):
-            if len(writes) == limit:
-                raise KeyboardInterrupt
-            writes.append(key)
-            write(objects, key, data)
-
-        writes.clear()
-        monkeypatch.setattr(FolderObjects, "write", counted)
-
-    write_until(None)
-    release(Store(str(clean)), Settings())
-    assert len(writes) > 10
-    # A release's documents are written in a row, and nothing names them until all are.
-    for limit in [n for n in range(len(writes)) if not all("/documents/" in writes[at] for at in (n - 1, n))]:
-        crashed = shutil.copytree(folder, tmp_path / f"crashed-{limit}")
-        write_until(limit)
-        with pytest.raises(KeyboardInterrupt):
-            release(Store(str(crashed)), Settings())
-        assert Release(crashed).rows
-        write_until(None)
-        release(Store(str(crashed)), Settings())
-        for area in ("public", "internal"):
-            assert Release(crashed, area).rows == Release(clean, area).rows
-        assert verify(Store(str(crashed)), 1) == []
-
-
-def flip_a_bit(path):
-    data = bytearray(path.read_bytes())
-    data[len(data) // 2] ^= 1
-    path.write_bytes(data)
 
 
 @pytest.mark.parametrize("pattern", ["shards/**/*.tar", "metadata/*", "credits/*"])

@@ -1,11 +1,8 @@
 import json
 import shutil
 import threading
-from contextlib import suppress
-from itertools import count
 
 import boto3
-import pyarrow.parquet as pq
 import pytest
 import soundfile
 import soxr
@@ -22,8 +19,8 @@ from phone_ingest.pipeline.targets import Request
 from phone_ingest.records import Description, Reason, Rights
 from phone_ingest.settings import Settings
 from phone_ingest.store import layout
-from phone_ingest.store.folder import FolderObjects
 from phone_ingest.store.store import Store
+from tests.faults.harness import traces
 from tests.material import RATE, Release, encoded, everything_in, talk
 from tests.standins.youtube import YouTube
 
@@ -63,15 +60,6 @@ def take_down(store, **request):
 
 def fragments(store, origin):
     return [row for row in lineage(store).to_pylist() if row["origin"] == str(origin)]
-
-
-def traces(folder, *contents):
-    """The files, Parquet's rows included, that hold a piece of any of these."""
-    pieces, found = [content[len(content) // 2 :][:48] if len(content) > 200 else content for content in contents], []
-    for path, data in everything_in(folder).items():
-        data += repr(pq.read_table(path).to_pylist()).encode() if path.suffix == ".parquet" else b""
-        found += [path for piece in pieces if piece in data]
-    return found
 
 
 def as_mp3(audio, path):
@@ -204,46 +192,6 @@ def test_a_mistaken_request_erases_nothing(store, folder, origins):
     with pytest.raises(PhoneError, match="lasts only"):
         take_down(store, origin=[origins["altra"]], start_s=3600)
     assert everything_in(folder) == before
-
-
-class Killed(BaseException):
-    pass
-
-
-def test_killed_at_any_step_it_finishes_on_the_next_run(built, origins, tmp_path, monkeypatch):
-    steps_left = [-1]
-
-    def dying(real):
-        def step(*arguments):
-            steps_left[0] -= 1
-            if steps_left[0] == 0:
-                raise Killed
-            return real(*arguments)
-
-        return step
-
-    for name in ("write", "forget_versions"):
-        monkeypatch.setattr(FolderObjects, name, dying(getattr(FolderObjects, name)))
-    for steps in count(1, 2):
-        store = Store(str(folder := shutil.copytree(built / "store", tmp_path / str(steps))))
-        before, gone = (
-            Release(folder),
-            [*fragments(store, origins["ritirata"]), fragments(store, origins["dialogo"])[2]],
-        )
-        record_takedown(store, Request(origin=[origins["ritirata"]], key=[gone[-1]["key"]]), "A steward", "asked to")
-        steps_left[0] = steps
-        with suppress(Killed):
-            withdraw(store, Settings())
-        was_killed, steps_left[0] = steps_left[0] <= 0, -1
-        assert bool(verify(store, 1)) == was_killed
-
-        release(store, Settings())
-        assert traces(folder, b"ritirata", *(before.files[f"{row['key']}.flac"] for row in gone)) == []
-        assert Release(folder).rows.keys() == before.rows.keys() - {row["key"] for row in gone}
-        assert verify(store, 1) == []
-        if not was_killed:
-            break
-    assert steps > 10
 
 
 def test_it_wins_a_race_with_a_worker_and_a_release(store, folder, build, tmp_path, monkeypatch):

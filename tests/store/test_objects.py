@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 import tempfile
@@ -6,9 +7,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from botocore.stub import Stubber
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.store import lease
+from phone_ingest.store import lease, s3
 from phone_ingest.store.objects import Missing, open_objects
 from phone_ingest.store.s3 import LOCK_KEY
 
@@ -20,7 +22,8 @@ def objects(store_url):
     return opened
 
 
-def test_objects_are_written_read_listed_and_deleted(objects):
+def test_objects_are_written_read_listed_and_deleted(objects, monkeypatch):
+    monkeypatch.setattr(s3, "LARGEST_SINGLE_PUT", 1_000)
     with tempfile.TemporaryFile() as file:
         file.write(b"x" * 9_000_000)  # several parts on S3
         objects.write("public/a/large", file)
@@ -82,15 +85,39 @@ def test_a_holder_that_lost_its_lease_is_told_and_leaves_the_new_one_alone(s3_ur
     assert objects.read(LOCK_KEY) == b"another run"
 
 
-def test_a_server_that_ignores_conditions_is_refused(s3_url):
+@pytest.mark.parametrize("condition", ["IfNoneMatch", "IfMatch"])
+def test_a_server_that_ignores_conditions_is_refused(s3_url, condition):
     objects = open_objects(s3_url)
 
     def forget_conditions(params, **_):
-        params.pop("IfNoneMatch", None)
+        params.pop(condition, None)
 
     objects._client.meta.events.register("before-parameter-build.s3.PutObject", forget_conditions)
     with pytest.raises(PhoneError, match="ignores conditional writes"), objects.lock():
         pass
+
+
+def test_a_deletion_that_the_server_refuses_is_an_error(s3_url):
+    objects = open_objects(s3_url)
+    with Stubber(objects._client) as server:
+        server.add_response("delete_objects", {"Errors": [{"Key": "a", "Code": "AccessDenied", "Message": "No"}]})
+        with pytest.raises(PhoneError, match="cannot delete a"):
+            objects.delete(["a", "b"])
+
+
+def test_what_a_dead_writer_left_goes_at_once_and_a_live_one_s_stays(tmp_path):
+    objects = open_objects(str(tmp_path))
+
+    class Slow(io.BytesIO):
+        def read(self, size):
+            if not (data := super().read(size)):
+                (tmp_path / "private/partial/abandoned").write_bytes(b"half a shard")
+                with objects.lock():
+                    pass
+            return data
+
+    objects.write("public/shard", Slow(bytes(100_000)))
+    assert (objects.read("public/shard"), list(objects.keys("private/partial"))) == (bytes(100_000), [])
 
 
 def test_wrong_keys_are_an_error_and_not_an_empty_store(s3_url, monkeypatch):
