@@ -11,7 +11,7 @@ from phone_ingest.pipeline.targets import Request
 from phone_ingest.records import Rights
 from phone_ingest.store import layout
 from phone_ingest.store.store import Store
-from tests.faults.conftest import OPEN, SETTINGS, built, keys_of, restate
+from tests.faults.conftest import SETTINGS, built, keys_of, restate
 from tests.faults.harness import crashes, published, releases, traces
 from tests.material import Release
 
@@ -34,15 +34,14 @@ def test_a_first_build(origins, tmp_path):
         assert verify(Store(str(copy)), 1) == [], copy
 
 
-def test_a_release_that_takes_one_recording_out_and_adds_another(store, folder, origins):
-    restate(store, origins["ritirata"], Rights(license="CC-BY-ND-4.0", creator="The test suite"))
-    restate(store, origins["altra"], OPEN)
+def test_a_release_that_takes_a_recording_out_of_one_area_and_adds_it_to_the_other(store, folder, origins):
+    restate(store, origins["ritirata"], Rights())
     before = releases(folder)
     crashed = crashes(folder, lambda: release(store, SETTINGS))
     after = releases(folder)
     assert len(crashed) > 20
-    assert after["public/latest.json"].keys() - before["public/latest.json"].keys()
-    assert before["public/latest.json"].keys() - after["public/latest.json"].keys()
+    assert after["internal/latest.json"].keys() > before["internal/latest.json"].keys()
+    assert after["public/latest.json"].keys() < before["public/latest.json"].keys()
     for copy in crashed:
         assert all(files in (*before.values(), *after.values()) for files in releases(copy).values()), copy
         release(reopened := Store(str(copy)), SETTINGS)

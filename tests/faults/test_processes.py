@@ -76,7 +76,7 @@ def at_once(store, *lines):
     assert all(are_waiting)
 
 
-def test_two_builds_at_once_with_a_file_in_common(origins, folder, tmp_path):
+def test_two_builds_at_once_with_a_file_in_common(origins, folder, tmp_path, monkeypatch):
     def spans(store):
         return sorted((Path(row["origin"]).name, row["start_s"], row["end_s"]) for row in lineage(store).to_pylist())
 
@@ -84,6 +84,7 @@ def test_two_builds_at_once_with_a_file_in_common(origins, folder, tmp_path):
         (tmp_path / part).mkdir()
         for name in names:
             (tmp_path / part / f"{name}.wav").symlink_to(origins[name])
+    monkeypatch.setenv("PHONE_INGEST_CORES", "1")
     store = Store(str(tmp_path / "new"), create=True)
     at_once(store, *(["build", tmp_path / part, *BUILD] for part in ("one", "two")))
     assert spans(store) == spans(Store(str(folder)))
