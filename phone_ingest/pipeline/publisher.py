@@ -52,14 +52,14 @@ class Publisher:
     def withdraw(self) -> None:
         """Revise every retained release that holds audio with no right to be there."""
         history, packer = self.shelf.retained(), self._packer(self.shelf)
-        self._check_catalogue(Lineage(self.store.catalogue, shards_of(history)))
+        self.check_catalogue(Lineage(self.store.catalogue, shards_of(history)))
         leaving = revoked(self.ledger, Lineage.ever_in(self.store.catalogue, self.shelf.area))
         rewritten = _rewritten(packer, shards_of(history), leaving)
         for index, manifest in reversed(list(enumerate(history))):
             if rewritten.keys() & manifest.shards:
                 fields = manifest.model_dump(exclude={"shards", "documents", "revised"})
                 shards = _replacing(manifest.shards, rewritten)
-                history[index] = self._manifest(self.shelf, shards, revised=now(), **fields)
+                history[index] = self.manifest(self.shelf, shards, revised=now(), **fields)
                 self.confirm_lock()
                 self.shelf.save(history[index], as_latest=index == len(history) - 1)
         self.confirm_lock()
@@ -86,7 +86,7 @@ class Publisher:
         draw = self.store.catalogue.draw()
         stated = {"credits": credits, "splits": draw.firmness, "draw": draw_name(self.store, draw)}
         if not latest or tuple(shards) != before or latest.model_dump(include=set(stated)) != stated:
-            manifest = self._manifest(
+            manifest = self.manifest(
                 aside,
                 shards,
                 version=latest.version + 1 if latest else 1,
@@ -119,7 +119,7 @@ class Publisher:
     def _packer(self, shelf: Shelf) -> Packer:
         return Packer(shelf, self.store.catalogue.shards, round(self.settings.shard_mb * 1e6))
 
-    def _check_catalogue(self, lineage: Lineage) -> None:
+    def check_catalogue(self, lineage: Lineage) -> None:
         sql = "SELECT recording FROM placed EXCEPT SELECT id FROM entries WHERE analysis IS NOT NULL"
         if lineage.untraced() or len(self.ledger.query(sql, placed=lineage.placements)):
             # Going on would take the unknown audio out, or pack it a second time.
@@ -152,7 +152,7 @@ class Publisher:
         lines = self.ledger.values("credit", "id IN (SELECT recording FROM placed)", placed=placed)
         return credits_text(lines).encode()
 
-    def _manifest(self, shelf: Shelf, shards: Sequence[Shard], **fields: Any) -> Manifest:
+    def manifest(self, shelf: Shelf, shards: Sequence[Shard], **fields: Any) -> Manifest:
         placed = Lineage(self.store.catalogue, shards).placements
         sql = """
             SELECT kind, style, coalesce(p.license, 'none'), p.protection, sum(samples)::BIGINT

@@ -3,26 +3,25 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.audit import verify
 from phone_ingest.pipeline.bundles import cut_again, wanted_for, write_bundle
-from phone_ingest.pipeline.describing import Untraced, described
 from phone_ingest.pipeline.indexing import index
 from phone_ingest.pipeline.policy import record_policy
+from phone_ingest.pipeline.publisher import Publisher
 from phone_ingest.pipeline.rebuilding import BeyondRepair, Rebuilder
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.revocation import revoked
 from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.standing import Standing, standings
 from phone_ingest.pipeline.takedown import catch_up
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import Analysis, Area, Outcome, now
 from phone_ingest.release.integrity import broken_documents, broken_shards
 from phone_ingest.release.lineage import Lineage
 from phone_ingest.release.schema import LATEST, Manifest, Shard, manifest_path
-from phone_ingest.release.shelf import Damaged, Shelf, is_whole
+from phone_ingest.release.shelf import Damaged, Shelf, content_path, is_whole
 from phone_ingest.settings import Settings
 from phone_ingest.store.objects import ConfirmLock, Missing
 from phone_ingest.store.store import Store
@@ -36,12 +35,12 @@ def repair(store: Store, settings: Settings, tell: Tell = lambda line: None) -> 
     record_policy(store, settings)
     reasons: dict[str, str] = {}
     with store.objects.lock() as confirm_lock:
-        catch_up(store)
-        screen(store)
-        by_id = {standing.recording.id: standing for standing in standings(store)}
+        ledger = catch_up(screen(store))
         # Before withdrawing, which would drop the whole of a broken shard from every release.
         for area in Area:
-            reasons |= _Mender(store, Shelf(store.objects, area), by_id, confirm_lock, tell).mend(settings.cores)
+            reasons |= _Mender(Publisher(ledger, Shelf(store.objects, area), settings, confirm_lock), tell).mend(
+                settings.cores
+            )
 
     # Any run finishes takedowns, renews the copies and sweeps up after a crash.
     routine = verify(store, settings.cores, lambda shard: False)
@@ -54,14 +53,20 @@ def repair(store: Store, settings: Settings, tell: Tell = lambda line: None) -> 
 
 
 @dataclass(frozen=True)
+class _Unwritten(Shelf):
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    def add(self, folder: str, data: bytes, suffix: str) -> str:
+        self.files[path := content_path(folder, data, suffix)] = data
+        return path
+
+
 class _Mender:
     """Of one area. Its caller holds the lock."""
 
-    store: Store
-    shelf: Shelf
-    by_id: Mapping[str, Standing]
-    confirm_lock: ConfirmLock
-    tell: Tell
+    def __init__(self, publisher: Publisher, tell: Tell) -> None:
+        self.publisher, self.tell = publisher, tell
+        self.store, self.shelf, self.confirm_lock = publisher.store, publisher.shelf, publisher.confirm_lock
 
     def mend(self, threads: int) -> dict[str, str]:
         """Returns why a problem is beyond repair, by the words that `verify` has for it."""
@@ -78,8 +83,10 @@ class _Mender:
             for tag, version in self.shelf.tags().items()
         }
         broken = broken_shards(self.shelf, dict.fromkeys(shard for old in history for shard in old.shards), threads)
-        leaving = revoked(Lineage(self.store.catalogue, broken), self.by_id, self.shelf.area)
-        rebuilder, replaced = Rebuilder(self.store, self.shelf, self.by_id, leaving, self.confirm_lock), {}
+        ledger, lineage, replaced = self.publisher.ledger, Lineage(self.store.catalogue, broken), {}
+        leaving = revoked(ledger, lineage)
+        by_id = {s.recording.id: s for s in ledger.standings(set(lineage.placements["recording"].to_pylist()))}
+        rebuilder = Rebuilder(self.store, self.shelf, by_id, leaving, self.confirm_lock)
         for shard, result in rebuilder.rebuild(list(broken)):
             if isinstance(result, BeyondRepair):
                 reasons[broken[shard]] = f"{result}. Copy it from a backup"
@@ -122,9 +129,15 @@ class _Mender:
 
     def _agrees_with_its_documents(self, manifest: Manifest) -> bool:
         """A manifest has no checksum, but its documents are named by theirs, and repeat what it says."""
-        with suppress(Untraced):
-            return described(self.store, self.shelf, manifest, self.by_id)[0] == manifest
-        return False
+        return self._described(manifest)[0] == manifest
+
+    def _described(self, manifest: Manifest) -> tuple[Manifest, dict[str, bytes]]:
+        """The manifest that its shards call for, and the documents that it names. Nothing is written."""
+        aside, fields = (
+            _Unwritten(self.shelf.objects, self.shelf.area),
+            manifest.model_dump(exclude={"shards", "documents"}),
+        )
+        return self.publisher.manifest(aside, manifest.shards, **fields), aside.files
 
     def _mend_manifest(self, manifest: Manifest, replaced: Mapping[Shard, Sequence[Shard]], is_latest: bool) -> None:
         broken = broken_documents(self.shelf, manifest.files)
@@ -132,7 +145,8 @@ class _Mender:
         changes = {"shards": shards, "revised": now()} if shards != manifest.shards else {}
         if not (broken or changes):
             return
-        revised, files = described(self.store, self.shelf, manifest.model_copy(update=changes), self.by_id)
+        self.publisher.check_catalogue(Lineage(self.store.catalogue, shards))
+        revised, files = self._described(manifest.model_copy(update=changes))
         is_as_it_was = not changes and files.keys() >= set(broken)
         self.confirm_lock()
         for path in broken if is_as_it_was else files:
@@ -165,8 +179,7 @@ def _mend_bundles(store: Store, threads: int, tell: Tell) -> Iterator[str]:
                 yield f"{analysis.bundle} is missing or damaged, and {error}. Copy either from a backup"
             else:
                 tell(f"{analysis.bundle} is missing or damaged; its clips were cut again from the original")
-        screen(store)
-        index(store)
+        index(screen(store))
 
 
 def _mend_bundle(store: Store, analysis: Analysis, is_silenced: bool, confirm_lock: ConfirmLock) -> None:

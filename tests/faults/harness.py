@@ -10,12 +10,12 @@ import pytest
 
 from phone_ingest.pipeline import process, workers
 from phone_ingest.records import Area
-from phone_ingest.store.catalogue import Table
 from phone_ingest.store.folder import FolderObjects
+from phone_ingest.store.table import Table
 from tests.material import Release, everything_in
 
 # A copy is a write, in a folder.
-WRITES = {FolderObjects: ("write", "create", "delete"), Table: ("put", "delete", "forget_history")}
+WRITES = {FolderObjects: ("write", "create", "delete"), Table: ("put_rows", "delete", "forget_history")}
 
 
 @contextmanager

@@ -136,7 +136,7 @@ def test_a_takedown_and_a_release_finish_though_writes_lose_their_answers(
     assert releases(copy) == releases(folder)
     assert (traces(copy, b"ritirata"), verify(Store(str(copy)), 1)) == ([], [])
     for table in Store(str(copy)).catalogue.tables:
-        assert max(Counter(table.arrow([table.key])[table.key].to_pylist()).values(), default=1) == 1
+        assert max(Counter(table.arrow([table.key])[0].to_pylist()).values(), default=1) == 1
 
 
 def test_an_outage_is_not_taken_for_damage(proxy, remote, origins, tmp_path, folder):
