@@ -48,8 +48,8 @@ def back_up(store: Store, url: str) -> list[str]:
         _check_catalogue_is_whole(store, target)
         backup = Backup(url=target.url, of=source.url, serial=Backup.read(store).serial + 1)
         backup.write(store)
-        damaged, surplus = copy_changed(source, target, [*PRIVATE, *Area], _checker(store))
-        surplus = list(_unwanted(store, surplus))
+        damaged, only_there = copy_changed(source, target, [*PRIVATE, *Area], _checker(store))
+        surplus = list(_surplus(store, only_there))
         confirm_lock()
         target.delete(surplus)
         target.write(SERIAL, str(backup.serial).encode())
@@ -91,13 +91,13 @@ def back_up_if_behind(store: Store) -> None:
             ) from error
 
 
-def _unwanted(store: Store, surplus: Iterable[str]) -> Iterator[str]:
+def _surplus(store: Store, only_there: Iterable[str]) -> Iterator[str]:
     """Of what the store no longer has. If it is lost and not erased, it is the very thing to keep."""
     is_needed, receipts = needed(store), store.catalogue.takedowns.read_as(Receipt)
     cut = {cut.content for receipt in receipts for cut in receipt.cuts}
     cut |= {text.content for r in store.catalogue.recordings.read() if r.content in cut for text in r.texts}
     cut |= {t.content for o in store.catalogue.analyses.read_as(Outcome, cut) for t in o.recipe.brief.texts}
-    for key in surplus:
+    for key in only_there:
         if not is_needed(key) or layout.content_of(key) in cut or key.startswith(layout.VOICEPRINTS):
             yield key
 
