@@ -8,11 +8,11 @@ from phone_ingest.pipeline.audit import lineage, verify
 from phone_ingest.pipeline.release import release, withdraw
 from phone_ingest.pipeline.takedown import record_takedown
 from phone_ingest.pipeline.targets import Request
-from phone_ingest.records import Rights
 from phone_ingest.store import layout
 from phone_ingest.store.store import Store
-from tests.faults.conftest import SETTINGS, built, keys_of, restate
+from tests.faults.conftest import SETTINGS, built, keys_of
 from tests.faults.harness import crashes, published, releases, traces
+from tests.invented import Invented
 from tests.material import Release
 
 
@@ -34,14 +34,18 @@ def test_a_first_build(origins, tmp_path):
         assert verify(Store(str(copy)), 1) == [], copy
 
 
-def test_a_release_that_takes_a_recording_out_of_one_area_and_adds_it_to_the_other(store, folder, origins):
-    restate(store, origins["ritirata"], Rights())
+def test_a_release_that_merges_new_clips_into_a_small_shard(tmp_path):
+    """A lost right is withdrawn by the same writes as the takedown below."""
+    world = Invented(folder := tmp_path / "store")
+    world.add([0], clips=2, text=False, heard=False)
+    world.release()
+    world.add([1], clips=2, text=False, heard=False)
+    world.commit()
     before = releases(folder)
-    crashed = crashes(folder, lambda: release(store, SETTINGS))
+    crashed = crashes(folder, lambda: release(world.store, SETTINGS))
     after = releases(folder)
     assert len(crashed) > 20
-    assert after["internal/latest.json"].keys() > before["internal/latest.json"].keys()
-    assert after["public/latest.json"].keys() < before["public/latest.json"].keys()
+    assert after["public/latest.json"].keys() > before["public/latest.json"].keys()
     for copy in crashed:
         assert all(files in (*before.values(), *after.values()) for files in releases(copy).values()), copy
         release(reopened := Store(str(copy)), SETTINGS)
