@@ -44,16 +44,16 @@ def _is_enough(batch: Sequence[Piece], by_id: Mapping[str, Standing]) -> bool:
 def _mix(store: Store, batch: Sequence[Piece]) -> Iterator[Piece]:
     shuffled = sorted(batch, key=lambda piece: store.pseudonym("order", piece.sample.key))
     pieces = {Fragment(p.members[0].recording, p.members[0].start, p.sample.num_samples): p for p in shuffled}
-    shared = _true_of_all([piece.sample for piece in batch])
+    shared = true_of_all([piece.sample for piece in batch])
     for fragments in arrange(list(pieces)):
         parts = [pieces[fragment] for fragment in fragments]
         key = store.pseudonym("mix", *(part.sample.key for part in parts))
-        sample = Sample(key=key, **shared, **_joined([part.sample for part in parts]))
+        sample = Sample(key=key, **shared, **joined([part.sample for part in parts]))
         members = tuple(part.members[0]._replace(key=key) for part in parts)
         yield Piece(sample, members, tuple(part.flacs[0] for part in parts))
 
 
-def _true_of_all(batch: Sequence[Sample]) -> dict[str, Any]:
+def true_of_all(batch: Sequence[Sample]) -> dict[str, Any]:
     """Said of the whole batch, since what differed between its samples would sort their fragments by origin."""
     first, licences = batch[0], sorted({sample.license for sample in batch if sample.license})
     return {
@@ -67,7 +67,7 @@ def _true_of_all(batch: Sequence[Sample]) -> dict[str, Any]:
     }
 
 
-def _joined(parts: Sequence[Sample]) -> dict[str, Any]:
+def joined(parts: Sequence[Sample]) -> dict[str, Any]:
     lengths = [part.num_samples for part in parts]
     offsets = starts(lengths)
     fields: dict[str, Any] = {
