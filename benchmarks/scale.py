@@ -23,7 +23,6 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 from report import hardware, table, write_section
 from scale_store import generate, generated
 from talks import talks
-from tests.standins.proxy import Proxy
 
 from phone_ingest.pipeline.echoes import find_echoes
 from phone_ingest.pipeline.ledger import Ledger
@@ -39,6 +38,7 @@ from phone_ingest.store.copying import copy_changed
 from phone_ingest.store.objects import open_objects
 from phone_ingest.store.store import Store
 from tests.services import seaweedfs
+from tests.standins.proxy import Proxy
 
 SIZES = 1_000, 10_000  # hours
 SETTINGS = Settings()
