@@ -3,23 +3,26 @@
 import os
 import tempfile
 from bisect import bisect_left
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from typing import BinaryIO
 
 import numpy as np
 import soundfile
+from pydantic import ValidationError
 
 from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.fingerprint import sample_of
 from phone_ingest.errors import Unusable
+from phone_ingest.pipeline.bundles import write_bundle
 from phone_ingest.pipeline.indexing import index_without
 from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.tombstones import Tombstones
-from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, losses_of, now
+from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, digest, losses_of, now
+from phone_ingest.release.shelf import Damaged, check_content
 from phone_ingest.speech.clustering import Prints
 from phone_ingest.store import layout
-from phone_ingest.store.objects import ConfirmLock, Missing, sha256_of
+from phone_ingest.store.objects import ConfirmLock, Missing
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span, outside, overlaps
 
@@ -38,9 +41,9 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
 
     # Rows go last, since they are how a second try finds the objects.
     confirm_lock()
+    places = (layout.original, layout.voiceprints, layout.results)
     _erase(store, [layout.original(content) for content in _texts_of(store, cut, recordings)])
-    for content in whole:
-        _erase(store, [layout.original(content), layout.voiceprints(content), layout.results(content)])
+    _erase(store, [place(content) for content in whole for place in places])
     for content in cut - whole:
         is_stereo = any(r.description.has_speaker_channels for r in recordings if r.content == content)
         _silence_original(store, content, tombstones.erased(content), is_stereo)
@@ -64,9 +67,9 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
 
 def _erase(store: Store, prefixes: Sequence[str], keeping: Collection[str | None] = ()) -> None:
     """A prefix is a key, or a folder that ends in a slash."""
+    keys = [key for prefix in prefixes for key in (store.objects.keys(prefix[:-1]) if prefix[-1] == "/" else [prefix])]
+    store.objects.delete(key for key in keys if key not in keeping)
     for prefix in prefixes:
-        keys = list(store.objects.keys(prefix[:-1])) if prefix.endswith("/") else [prefix]
-        store.objects.delete(key for key in keys if key not in keeping)
         store.objects.forget_versions(prefix)
 
 
@@ -75,7 +78,9 @@ def _texts_of(store: Store, contents: Collection[str], recordings: Sequence[Reco
     texts = {text.content for r in recordings if r.content in contents for text in r.texts}
     for key in (key for content in contents for key in store.objects.keys(layout.results(content)[:-1])):
         if layout.is_result(key):
-            texts |= {text.content for text in Analysis.model_validate_json(store.objects.read(key)).recipe.brief.texts}
+            with suppress(ValidationError):  # a damaged file must not stop a takedown
+                brief = Analysis.model_validate_json(store.objects.read(key)).recipe.brief
+                texts |= {text.content for text in brief.texts}
     needed = {text.content for r in recordings if r.content not in contents for text in r.texts}
     return texts - needed - {work.text.content for work in store.catalogue.works.read() if work.text}
 
@@ -123,13 +128,37 @@ def _write_silenced(original: BinaryIO, erased: Sequence[Span], is_stereo: bool,
     with ExitStack() as scratch:
         length = (mix := scratch.enter_context(decode(original))).num_samples
         channels = [scratch.enter_context(decode_channel(original, n)) for n in range(2)] if is_stereo else [mix]
-        with soundfile.SoundFile(out, "w", RATE, len(channels), format="FLAC") as flac:
+        with _Output(out) as output, soundfile.SoundFile(output, "w", RATE, len(channels), format="FLAC") as flac:
             for start in range(0, length, BLOCK):
                 block = Span(start, min(start + BLOCK, length))
                 audio = np.zeros((block.length, len(channels)), np.int16)
                 for kept in outside(erased, block):
                     audio[kept.start - start : kept.end - start] = np.stack([pcm.read(kept) for pcm in channels], 1)
                 flac.write(audio)
+
+
+class _Output(AbstractContextManager["_Output"]):
+    """Raises a file's first error at the end. libsndfile writes from C, where one is lost and leaves it short."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._errors, self.tell = file, list[OSError](), file.tell
+
+    def __exit__(self, *_: object) -> None:
+        if self._errors:
+            raise self._errors[0]
+
+    def write(self, data: bytes) -> int:
+        self._attempt(self._file.write, data)
+        return len(data)
+
+    def seek(self, offset: int, whence: int) -> None:
+        self._attempt(self._file.seek, offset, whence)
+
+    def _attempt(self, call: Callable[..., int], *arguments: object) -> None:
+        try:
+            call(*arguments)
+        except OSError as error:
+            self._errors.append(error)
 
 
 def _without(store: Store, analysis: Analysis, erased: Sequence[Span]) -> Analysis:
@@ -153,13 +182,12 @@ def _without(store: Store, analysis: Analysis, erased: Sequence[Span]) -> Analys
 
 
 def _rebundled(store: Store, analysis: Analysis, clips: Sequence[Clip]) -> tuple[str, list[Clip]]:
-    with store.objects.open(analysis.bundle or "") as old, tempfile.TemporaryFile() as new:
-        moved = []
-        for clip in clips:
-            moved.append(clip._replace(offset=new.tell()))
-            new.write(os.pread(old.fileno(), clip.size, clip.offset))
-        store.objects.write(key := layout.bundle(analysis.content, sha256_of(new)), new)
-    return key, moved
+    """If the bundle is lost or damaged, so is the new one. `verify --repair` cuts it from the silenced original."""
+    with suppress(Missing, Damaged), store.objects.open(key := analysis.bundle or "") as old:
+        check_content(key, old)  # or the damage would get a fresh, valid checksum
+        flacs = ((clip, os.pread(old.fileno(), clip.size, clip.offset)) for clip in clips)
+        return write_bundle(store.objects, analysis.content, flacs)
+    return layout.bundle(analysis.content, f"lost-{digest(key)}"), list(clips)
 
 
 def _stretches_without(analysis: Analysis, erased: Sequence[Span]) -> Iterator[Stretch]:
