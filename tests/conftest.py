@@ -1,14 +1,10 @@
 import os
 import subprocess
 import sys
-import time
 import uuid
 from pathlib import Path
 
-import boto3
 import pytest
-from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
 from hypothesis import settings as hypothesis_settings
 
 from phone_ingest.pipeline.build import build as build_store
@@ -16,7 +12,7 @@ from phone_ingest.records import Description, Rights
 from phone_ingest.settings import Settings
 from phone_ingest.speech.engine import prepare_engine
 from tests.project import Project
-from tests.services import free_ports, require, seaweedfs_options
+from tests.services import require, seaweedfs
 from tests.standins.site import Site
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -85,32 +81,8 @@ def phone(tmp_path):
 @pytest.fixture(scope="session")
 def s3_server(tmp_path_factory):
     require("weed")
-    folder, (port,) = tmp_path_factory.mktemp("seaweedfs"), free_ports(1)
-    command = [
-        *["weed", "server", f"-dir={folder}", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-s3", "-s3.port.iceberg=0"],
-        *["-master.peers=none", "-master.telemetry=false", *seaweedfs_options(port)],
-    ]
-    endpoint = f"http://127.0.0.1:{port}"
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            _wait_for_bucket(endpoint)
-            yield endpoint
-        finally:
-            server.kill()
-
-
-def _wait_for_bucket(endpoint):
-    client = boto3.client("s3", endpoint_url=endpoint, config=Config(retries={"max_attempts": 0}))
-    for _ in range(300):
-        try:
-            if not client.list_buckets()["Buckets"]:
-                client.create_bucket(Bucket="corpus")
-            client.put_object(Bucket="corpus", Key="ready", Body=b"yes")
-        except (BotoCoreError, ClientError):
-            time.sleep(0.2)
-        else:
-            return
-    pytest.fail("SeaweedFS did not start")
+    with seaweedfs(tmp_path_factory.mktemp("seaweedfs")) as endpoint:
+        yield endpoint
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ from phone_ingest.store.store import Store
 
 def main(store_url: str, batch: str, redo: str | None = None) -> None:
     engine, redone = prepare_engine(load_settings()), Redo.model_validate_json(redo) if redo else None
-    with display.progress("Finding speech") as progress:
+    with display.progress("Processing") as progress:
         failed = process_batch(Store(store_url), engine, progress, Batch.named(batch), redone)
     for content, fault in failed.items():
         display.say(content)

@@ -9,6 +9,7 @@ app = Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"max_content_width": 120},
 )
 for command in (
     *(make.demo, make.build, make.diarize),
@@ -27,6 +28,6 @@ for command in (
     *(takedown.takedown, takedown.receipts),
     *(splits.tag, upkeep.reprocess, upkeep.upkeep, upkeep.backup, upkeep.restore),
 ):
-    app.command()(command)
+    app.command(short_help=(command.__doc__ or "").partition("\n")[0])(command)
 app.add_typer(steward.review, name="review")
 app.add_typer(splits.splits, name="splits")

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 
-from phone_ingest.errors import PhoneError
+from phone_ingest.errors import PhoneError, counted
 from phone_ingest.records import Reason
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ def show_status(status: "Status", as_json: bool) -> None:
 
     say("Recordings: " + (", ".join(f"{n:,} {state}" for state, n in status.recordings.items() if n) or "none"))
     lost = {f"  lost: {reason.replace('_', ' ')}": hours for reason, hours in status.hours_lost.items()}
-    for label, hours in {"Hours in": status.hours_in, "Hours out": status.hours_out, **lost}.items():
+    for label, hours in {"Audio in": status.hours_in, "Audio out": status.hours_out, **lost}.items():
         say(f"{label:<26}{clock(hours):>12}{hours / (status.hours_in or 1):>8.1%}")
     if status.hours_transcribed:
         say(f"Transcribed, in the latest releases: {clock(status.hours_transcribed)}")
@@ -103,7 +103,7 @@ def show_status(status: "Status", as_json: bool) -> None:
         say(f"Cut without the voiceprint model: {status.without_voiceprint_model:,}, until a run has it")
     for area, latest in status.releases.items():
         if latest.clips:
-            contents = f"clips {latest.clips:,}, hours {clock(latest.hours)}, shards {latest.shards:,}"
+            contents = f"{counted(latest.clips, 'clip')}, {clock(latest.hours)}, {counted(latest.shards, 'shard')}"
             say(f"{area.capitalize()} release {latest.version} ({contents}): {latest.manifest}")
 
 

@@ -41,7 +41,7 @@ def build(
         allows_voiceprints=settings.voiceprints,
     )
     description = Description(language=None if language == "any" else language)
-    with display.progress("Finding speech") as progress:
+    with display.progress("Processing") as progress:
         summary = build(path, store_url(store, settings), rights, description, settings, progress)
     display.show_status(summary, as_json)
     display.exit_if_unfinished(summary)
@@ -73,7 +73,7 @@ def demo(
     from phone_ingest.steward.pages import write_report
     from phone_ingest.store.store import Store
 
-    with display.progress("Finding speech") as progress:
+    with display.progress("Processing") as progress:
         summary = build_demo(folder, settings := settings_from(config), progress)
     display.show_status(summary, as_json=False)
     display.exit_if_unfinished(summary)

@@ -89,7 +89,7 @@ def process(store: StoreOption = None, as_json: JsonOption = False, config: Conf
     from phone_ingest.speech.engine import prepare_engine
 
     opened = existing_store(store, settings := settings_from(config))
-    with display.progress("Finding speech") as progress:
+    with display.progress("Processing") as progress:
         process(opened, prepare_engine(settings), progress)
     display.show_status(summary := status(opened), as_json)
     display.exit_if_unfinished(summary)
@@ -129,7 +129,7 @@ def run(
     if opened := store_if_any(url):
         withdraw(opened, settings)  # an expired right does not wait for the night's work
     reports.show_harvest(found := _harvest(url, settings, source, since, until, ids, hours, limit, False), False, None)
-    with display.progress("Finding speech") as progress:
+    with display.progress("Processing") as progress:
         process(existing_store(url, settings), engine, progress)
     release(url, False, config)
     reports.exit_if_harvest_failed(found)

@@ -92,7 +92,7 @@ def refuse(target: Target, why: Why, by: By, store: StoreOption = None, config: 
     opened = existing_store(store, settings := settings_from(config))
     count = refuse(opened, target, by, why)
     withdraw(opened, settings)
-    say(f"Refused {counted(count, 'recording')}, and no release holds them")
+    say(f"Refused {counted(count, 'recording')}: out of every release")
 
 
 @review.command()
@@ -154,7 +154,7 @@ def explain(
             *(
                 (
                     f"voice {v.number}",
-                    f"{v.seconds:.0f} s, {v.person.id if v.person else 'not named'} {' '.join(v.speaker_ids)}",
+                    f"{v.seconds:.0f} s, {v.person.id if v.person else 'not named'} {' '.join(v.speaker_ids)}".rstrip(),
                 )
                 for v in found.voices
             ),

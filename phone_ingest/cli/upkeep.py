@@ -33,7 +33,7 @@ def reprocess(
         return
     if not yes and not (sys.stdin.isatty() and confirm("Go on? Their clips may change, and get new keys")):
         raise PhoneError("nothing was done; --yes does it without asking")
-    with display.progress("Finding speech") as progress:
+    with display.progress("Processing") as progress:
         failed = process(opened, engine, progress, redo)
     if failed:
         raise PhoneError(

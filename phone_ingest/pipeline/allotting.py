@@ -10,7 +10,7 @@ from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.voices import sounding_like
 from phone_ingest.records import Allotment, Draw, Held, KeptOut, Shared, digest
-from phone_ingest.store.database import listed, rows
+from phone_ingest.store.database import listed, tuples
 
 LINKED_SHARE = 0.25  # of a person's recordings; one false link must not cost train all of a prolific reader
 
@@ -30,7 +30,7 @@ class Candidate(NamedTuple):
 
 def candidates_of(ledger: Ledger) -> list[Candidate]:
     sql = f"SELECT {', '.join(Candidate._fields)} FROM entries WHERE samples_to_split > 0 ORDER BY added_at, origin"
-    return list(map(Candidate._make, rows(ledger.query(sql))))
+    return list(map(Candidate._make, tuples(ledger.query(sql))))
 
 
 def unsplit(ledger: Ledger, ids: Collection[str]) -> list[Standing]:
@@ -47,7 +47,7 @@ def allot(ledger: Ledger, draw: Draw, candidates: Sequence[Candidate]) -> bool:
         return bool(gone)
 
     theirs = ledger.values("split_basis", "content IN (FROM held)", held=listed(held))
-    common, bases = digest(draw.id, *theirs), dict(rows(done.select(["content", "basis"])))
+    common, bases = digest(draw.id, *theirs), dict(tuples(done.select(["content", "basis"])))
     linked = _linked_people(candidates, set(done["content"].filter(done["names_a_held_voice"]).to_pylist()))
     due = []
     for one in candidates:

@@ -18,7 +18,7 @@ from phone_ingest.release.lineage import TERMS, Lineage, shards_of
 from phone_ingest.release.schema import REMOVED, Row, Shard
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import strictest
-from phone_ingest.store.database import rows as rows_of
+from phone_ingest.store.database import tuples
 from phone_ingest.store.store import Store
 
 
@@ -55,7 +55,7 @@ def shard_problems(
     yield from integrity.shard_problems(shelf, filter(is_due, shards), threads, partial(_against_lineage, store, shelf))
     retained, terms, barred = Lineage(store.catalogue, shards), defaultdict(list), {}
     yield from (f"{shelf.key(url)} has no lineage in the catalogue" for url in retained.untraced())
-    for recording, *packed in rows_of(retained.placements.select(TERMS)):
+    for recording, *packed in tuples(retained.placements.select(TERMS)):
         terms[recording].append(Terms(*packed))
     for standing in facts.standings(terms.keys()):
         recording, ruling = standing.recording, standing.ruling

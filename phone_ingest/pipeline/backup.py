@@ -1,20 +1,24 @@
 """Keeps a copy of the store elsewhere. What is erased from the store is erased from the copy."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import PurePosixPath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from phone_ingest.errors import PhoneError, counted, one_line
+from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.pipeline.tombstones import Tombstones
-from phone_ingest.pipeline.upkeep import needed
+from phone_ingest.pipeline.upkeep import needed, todays_share
 from phone_ingest.records import Act, Area, Outcome, Receipt, Record, digest
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.settings import Settings
 from phone_ingest.store import layout
 from phone_ingest.store.catalogue import Catalogue
 from phone_ingest.store.copying import Check, copy_changed
-from phone_ingest.store.objects import Objects, open_objects, sha256_of
+from phone_ingest.store.database import query
+from phone_ingest.store.objects import ANY, Objects, open_objects, sha256_of
 from phone_ingest.store.store import Store, check_format
+from phone_ingest.store.table import Table
 
 PRIVATE = (*layout.BY_CONTENT, layout.CATALOGUE)
 SERIAL = "private/backup.serial"
@@ -29,6 +33,7 @@ class Backup(Record):
     serial: int = 0
     has_removals: str = ""
     """Names all that had been taken out, tagged or frozen when it was made."""
+    is_whole: bool = False
 
     @staticmethod
     def read(store: Store) -> "Backup":
@@ -43,19 +48,21 @@ def back_up(store: Store, url: str) -> list[str]:
     source, target = store.objects, open_objects(url)
     _check_is_ours(store, target)
     target.write(layout.SECRET, source.read(layout.SECRET))
-    copy_changed(source, target, [*layout.BY_CONTENT, *(f"{area}/shards" for area in Area)], _checker(store))
+    bulk = [*layout.BY_CONTENT, *(f"{area}/shards" for area in Area)]
+    copy_changed(source, target, bulk, _checker(store), _due(store, target))
     with source.lock() as confirm_lock:
         _check_catalogue_is_whole(store, target)
-        backup = Backup(url=target.url, of=source.url, serial=Backup.read(store).serial + 1)
+        due, backup = _due(store, target), Backup(url=target.url, of=source.url, serial=Backup.read(store).serial + 1)
         backup.write(store)
-        damaged, only_there = copy_changed(source, target, [*PRIVATE, *Area], _checker(store))
+        damaged, only_there = copy_changed(source, target, [*PRIVATE, *Area], _checker(store), due)
         surplus = list(_surplus(store, only_there))
         confirm_lock()
         target.delete(surplus)
         target.write(SERIAL, str(backup.serial).encode())
         target.write(layout.BACKUP, source.read(layout.MARKER))
-        target.forget_versions("")
-        backup.model_copy(update={"has_removals": _removals(store)}).write(store)
+        for prefix in due if due == ANY else (f"{layout.CATALOGUE}/", *filter(layout.content_of, surplus)):
+            target.forget_versions(prefix)
+        backup.model_copy(update={"has_removals": _removals(store), "is_whole": not damaged}).write(store)
     return damaged
 
 
@@ -89,6 +96,29 @@ def back_up_if_behind(store: Store) -> None:
                 f"the store is up to date, but its backup at {backup.url} may still hold what was taken out: "
                 f"{one_line(error)}. Run `phone-ingest backup`"
             ) from error
+
+
+def _due(store: Store, target: Objects) -> tuple[str, ...]:
+    """How the contents begin that must be compared. After an erasure, or a backup that fell short, that is all."""
+    last, share = Backup.read(store), todays_share(store)
+    is_the_last = target.read_if_any(SERIAL) == str(last.serial).encode()
+    if share == ANY or not (is_the_last and last.is_whole and last.has_removals == _removals(store)):
+        return ANY
+    forbidden = Ledger(store).values("content", "may_have_forbidden_voiceprints AND content IS NOT NULL")
+    contents = (*forbidden, *_changed_contents(store.catalogue, Catalogue(target)))
+    return *share, *sorted({content[:2] for content in contents if not content.startswith(share)})
+
+
+def _changed_contents(ours: Catalogue, theirs: Catalogue) -> Iterator[str]:
+    def changed(table: Table[Any], copy: Table[Any]) -> list[str]:
+        now, before = (side.arrow([side.key, "revision"]) for side in (table, copy))
+        return list(query("FROM now EXCEPT FROM before", now=now, before=before)[0].to_pylist())
+
+    recordings = ours.recordings.read(changed(ours.recordings, theirs.recordings))
+    works = ours.works.read(changed(ours.works, theirs.works))
+    yield from (recording.content for recording in recordings if recording.content)
+    yield from (text.content for text in chain(*(r.texts for r in recordings), (w.text for w in works)) if text)
+    yield from (*changed(ours.analyses, theirs.analyses), *changed(ours.index, theirs.index))
 
 
 def _surplus(store: Store, only_there: Iterable[str]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from phone_ingest.pipeline.policy import gate_of, lists_of
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import Outcome, Screening, Text, digest
-from phone_ingest.store.database import listed, query, rows
+from phone_ingest.store.database import listed, query, tuples
 from phone_ingest.store.store import Store
 
 AT_ONCE = 10_000  # recordings
@@ -124,7 +124,7 @@ class Facts:
             SELECT id, family FROM bases WHERE family IN (
                 SELECT family FROM bases WHERE id IN (FROM ids) OR content IN (SELECT other_content FROM echoes))
         """
-        family_of, families = dict(rows(query(sql, echoes=echoes, **given))), defaultdict(list)
+        family_of, families = dict(tuples(query(sql, echoes=echoes, **given))), defaultdict(list)
         catalogue, recordings = self._catalogue, self._catalogue.recordings.read(family_of.keys())
         for recording in sorted(recordings, key=arrival):
             families[family_of[recording.id]].append(recording)

@@ -16,7 +16,7 @@ from phone_ingest.search.query import LEAST_CONFIDENCE, Query
 from phone_ingest.search.reference import Measures, measure, read_reference
 from phone_ingest.search.wording import without
 from phone_ingest.search.words import runs, text_of
-from phone_ingest.store.database import rows
+from phone_ingest.store.database import tuples
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span, merged, overlaps, samples
 
@@ -96,7 +96,7 @@ class Corpus:
             WHERE samples_to_search IS NOT NULL
         """
         found = ledger.query(sql, indexed=self._store.catalogue.index.arrow(["content", "basis", "unheard_samples"]))
-        self.ready = {content: Searchable(*fields) for content, *fields in rows(found)}
+        self.ready = {content: Searchable(*fields) for content, *fields in tuples(found)}
         self._indexed = {content for content, one in self.ready.items() if one.is_indexed}
 
     @staticmethod
@@ -115,7 +115,7 @@ class Corpus:
     @property
     def coverage(self) -> Coverage:
         sql = "SELECT sum(samples_to_search)::BIGINT, sum(num_samples * awaits_search::INT)::BIGINT FROM entries"
-        ((ready, waiting),) = rows(self.ledger.query(sql))
+        ((ready, waiting),) = tuples(self.ledger.query(sql))
         unheard = sum(one.unheard_samples for one in self.ready.values())
         return Coverage(
             hours_searched=((ready or 0) - unheard) / RATE / 3600,
@@ -134,7 +134,7 @@ class Corpus:
 
     def measured(self, queries: Iterable[Query], reference: Path, least: float) -> dict[str, Measures]:
         """By spelling alone, and by sound too."""
-        lengths = dict(rows(self.ledger.query("SELECT origin, num_samples FROM entries ORDER BY added_at")))
+        lengths = dict(tuples(self.ledger.query("SELECT origin, num_samples FROM entries ORDER BY added_at")))
         truth, distinct = read_reference(reference, lengths), {tuple(q.spelt): q for q in queries}.values()
         hits = {query: self.find(query, least, None).hits for query in distinct}
         return {

@@ -11,7 +11,8 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from phone_ingest.audio.container import check_length, read_header
+from phone_ingest.audio.container import check_length
+from phone_ingest.audio.probing import header_of
 from phone_ingest.errors import Unusable
 from phone_ingest.pipeline.tombstones import Tombstones
 from phone_ingest.records import Reason, Recording, Text, digest, now
@@ -102,8 +103,8 @@ def with_length(item: Item, stated: Recording) -> Recording:
         check_length(item.seconds)
         check_size(item.size, MAX_AUDIO_BYTES)
         return stated
-    with open_file(item.path) as file:
-        return stated.model_copy(update={"expected_samples": read_header(file).expected_samples})
+    with open_file(item.path):
+        return stated.model_copy(update={"expected_samples": header_of(item.path).expected_samples})
 
 
 def fetch(store: Store, item: Item, stated: Recording, known: Known) -> Recording:
@@ -141,7 +142,7 @@ def _with_content(stated: Recording, content: str | None, length: int, texts: tu
 def _keep_audio(store: Store, path: Path, known: Known) -> tuple[str, int]:
     stamp = stamp_of(path)
     with open_file(path) as file:
-        length = read_header(file).expected_samples
+        length = header_of(path).expected_samples
         key = layout.original(content := sha256_of(file))
         # An orphan is written again, which saves it from being swept before its record is committed.
         is_held = known.having("content", content) and store.objects.exists(key)

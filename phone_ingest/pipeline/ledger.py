@@ -13,7 +13,7 @@ from phone_ingest.pipeline.entries import entry_of
 from phone_ingest.pipeline.facts import AT_ONCE, Facts, in_order
 from phone_ingest.pipeline.standing import Standing
 from phone_ingest.records import digest
-from phone_ingest.store.database import query, rows
+from phone_ingest.store.database import query, tuples
 from phone_ingest.store.store import Store
 
 # What other code worked out is not trusted, even under the same version number.
@@ -32,7 +32,7 @@ class Ledger:
             self._is_damaged = True
         changed = query("SELECT id, basis FROM bases ANTI JOIN kept USING (id, basis)", bases=bases, kept=kept)
         self._gone = query("SELECT id FROM kept ANTI JOIN bases USING (id)", bases=bases, kept=kept)
-        self._renewed = self._worked_out(dict(rows(changed)))
+        self._renewed = self._worked_out(dict(tuples(changed)))
         if outdated := [*changed["id"].chunks, *self._gone["id"].chunks]:
             is_outdated = pc.is_in(kept["id"], pa.chunked_array(outdated))
             kept = kept.filter(pc.invert(is_outdated)) if pc.any(is_outdated).as_py() else kept

@@ -13,7 +13,7 @@ from phone_ingest.records import Brief, Record
 from phone_ingest.settings import Settings
 from phone_ingest.sources.youtube_info import video_id_in
 from phone_ingest.store import layout
-from phone_ingest.store.database import rows
+from phone_ingest.store.database import tuples
 from phone_ingest.store.store import Store
 
 
@@ -46,7 +46,7 @@ class Redo(Record):
 
     def chosen(self, ledger: Ledger, batch: Batch = EVERYTHING) -> Iterator[str]:
         sql = "SELECT id, origin, source, coalesce(work, '') FROM entries WHERE content BETWEEN $first AND $last"
-        for id, origin, source, work in rows(ledger.query(sql, **batch._asdict())):
+        for id, origin, source, work in tuples(ledger.query(sql, **batch._asdict())):
             file = origin.rpartition("/")[2]
             ids = {origin, source, work, file, file.rpartition(".")[0], work.partition(":")[2], video_id_in(origin)}
             if source in (self.sources or {source}) and not (self.ids and self.ids.isdisjoint(ids)):

@@ -25,7 +25,7 @@ from phone_ingest.release.schema import Changes, Manifest, Shard
 from phone_ingest.release.shelf import Damaged, Shelf, content_path
 from phone_ingest.rights.credits import credits_text
 from phone_ingest.settings import Settings
-from phone_ingest.store.database import rows
+from phone_ingest.store.database import tuples
 from phone_ingest.store.objects import ConfirmLock, Missing
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import Span, samples
@@ -133,7 +133,7 @@ class Publisher:
             SELECT id, edition, coalesce(samples, 0) AS packed, releasable_samples - packed AS missing
             FROM entries LEFT JOIN placed USING (edition) WHERE area = $area AND missing > 0 ORDER BY added_at, origin
         """
-        short = rows(self.ledger.query(sql, placed=lineage.lengths, area=self.shelf.area.value))
+        short = tuples(self.ledger.query(sql, placed=lineage.lengths, area=self.shelf.area.value))
         present = defaultdict[str, set[Span]](set)
         for edition, _, span in lineage.spans("edition", [edition for _, edition, packed, _ in short if packed]):
             present[edition].add(span)
@@ -159,7 +159,7 @@ class Publisher:
             FROM placed p JOIN entries ON id = recording GROUP BY ALL ORDER BY ALL
         """
         composition = {heading: Counter[str]() for heading in ("Source", "Style", "Licence", "Protection")}
-        for *values, count in rows(self.ledger.query(sql, placed=placed)):
+        for *values, count in tuples(self.ledger.query(sql, placed=placed)):
             for counts, value in zip(composition.values(), values, strict=True):
                 counts[value or UNKNOWN] += count
         contents = {

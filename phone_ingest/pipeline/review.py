@@ -62,7 +62,10 @@ def select(store: Store, target: str) -> Selection:
         return Selection(ledger.where("$name IN (origin, work, source)", name=name), name)
     if case := next((case for case in cases_of(ledger) if case.id == target), None):
         return Selection(case.standings, None)
-    raise PhoneError(f"no case, origin, work or source is called {target}; a case's id changes when its recordings do")
+    raise PhoneError(
+        f"no recording, work, source or case is called {target}: name a recording by its path or URL, "
+        "and a case by the id that `phone-ingest review` shows now"
+    )
 
 
 def name_of(target: str, ledger: Ledger) -> str | None:

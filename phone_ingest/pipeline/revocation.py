@@ -8,7 +8,7 @@ from phone_ingest.records import Protection
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import suffices
-from phone_ingest.store.database import rows
+from phone_ingest.store.database import tuples
 from phone_ingest.store.store import Store
 
 
@@ -35,7 +35,7 @@ def revoked(ledger: Ledger, lineage: Lineage) -> dict[str, set[str]]:
         FROM placed p LEFT JOIN entries e ON id = recording GROUP BY ALL
     """
     editions = []
-    for packed, today, some in rows(ledger.query(sql, placed=lineage.placements)):
+    for packed, today, some in tuples(ledger.query(sql, placed=lineage.placements)):
         if not Terms(*packed.values()).meet(Terms(*today.values())):
             editions += some
     barred = ledger.query("SELECT id AS recording, unnest(barred, recursive := true) FROM entries")

@@ -14,7 +14,7 @@ from phone_ingest.records import Area, Fault, Reason, Record, Recording
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.schema import LATEST, Manifest
 from phone_ingest.release.shelf import Shelf
-from phone_ingest.store.database import listed, query, rows
+from phone_ingest.store.database import listed, query, tuples
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE
 
@@ -118,7 +118,7 @@ class Accounts:
 
     def of(self, id: str) -> Account:
         sql = "SELECT state, if(state = 'released', NULL, detail) FROM accounts WHERE id = $id"
-        return Account(*rows(self.query(sql, id=id))[0])
+        return Account(*tuples(self.query(sql, id=id))[0])
 
     def status(self, only: Collection[Recording] | None = None) -> Status:
         tombstones, url = self.ledger.facts.tombstones, self.ledger.store.objects.url
@@ -129,11 +129,11 @@ class Accounts:
 
         notices = {state: _notices(counted, state) for state in (State.REJECTED, State.WITHHELD, State.FAILED)}
         notices[State.REJECTED] += banned.values()
-        states = Counter(dict(rows(query("SELECT state, count(*) FROM counted GROUP BY ALL", counted=counted))))
+        states = Counter(dict(tuples(query("SELECT state, count(*) FROM counted GROUP BY ALL", counted=counted))))
         states[State.REJECTED] += len(banned)
         receipts = (receipt for receipt in tombstones.receipts if receipt.finished_at and only is None)
         erased = sum({c.content: c.num_samples for r in receipts for c in r.cuts if c.spans is None}.values())
-        lost = Counter(dict(rows(query(_LOSSES, counted=counted)))) + Counter({Reason.TAKEN_DOWN: erased})
+        lost = Counter(dict(tuples(query(_LOSSES, counted=counted)))) + Counter({Reason.TAKEN_DOWN: erased})
         total, shards = _sum(counted["num_samples"]) + erased, shards_of(self.latest.values())
         return Status(
             store=url,

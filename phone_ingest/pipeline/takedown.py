@@ -20,7 +20,7 @@ from phone_ingest.records import Analysis, Area, Companion, Cut, Receipt, Record
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.store import layout
-from phone_ingest.store.database import listed, rows
+from phone_ingest.store.database import listed, tuples
 from phone_ingest.store.objects import Missing
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import Span, merged, outside, overlaps
@@ -65,7 +65,7 @@ class Plan:
     def erased(self) -> dict[str, Sequence[Span]]:
         """By recording."""
         cut = self.ledger.query("SELECT id, content FROM entries WHERE content IN (FROM cut)", cut=listed(self.cuts))
-        return {id: _spans(self.cuts[content]) for id, content in rows(cut)}
+        return {id: _spans(self.cuts[content]) for id, content in tuples(cut)}
 
     def record(self, **receipt: object) -> Receipt:
         whole = {content for content, cut in self.cuts.items() if cut.spans is None}
@@ -100,13 +100,13 @@ def plan(store: Store, request: Request) -> Plan:
             spans, length = target.spans and tuple(target.spans), target.standing.num_samples
             found.add(Cut(content=content, num_samples=length, spans=spans, people=target.people), analysis)
 
-    lengths = dict(rows(ledger.query("SELECT content, num_samples FROM entries WHERE content IS NOT NULL")))
+    lengths = dict(tuples(ledger.query("SELECT content, num_samples FROM entries WHERE content IS NOT NULL")))
     copies = _in_copies(found.cuts, found.marks, stored_marks(store), lengths)
     same_audio = """
         SELECT DISTINCT original.content, copy.content FROM entries original JOIN entries copy USING (audio)
         WHERE original.content IN (FROM named) AND copy.content != original.content
     """
-    for original, copy in rows(ledger.query(same_audio, named=listed(named))):
+    for original, copy in tuples(ledger.query(same_audio, named=listed(named))):
         copies[copy] += _spans(found.cuts[original])
     for content, analysis in _analyses(store, copies):
         found.add(Cut(content=content, num_samples=lengths[content], spans=tuple(copies[content])), analysis)

@@ -5,14 +5,16 @@ from collections.abc import Callable
 
 from phone_ingest.pipeline.audit import verify
 from phone_ingest.pipeline.deriving import derive
-from phone_ingest.records import Area, Outcome
+from phone_ingest.records import Area, Outcome, now
 from phone_ingest.release.shelf import Shelf, listed_paths
 from phone_ingest.settings import Settings
 from phone_ingest.store import layout
+from phone_ingest.store.objects import ANY
 from phone_ingest.store.store import Store
 
 GRACE_S = 7 * 86_400  # a run writes its objects before it commits them
 TURNS = 30
+LISTED_WHOLE = 1_000  # recordings
 _TURN = "verified turn"
 
 
@@ -29,12 +31,18 @@ def remove_orphans(store: Store) -> int:
     with store.objects.lock() as confirm_lock:
         if store.catalogue.recordings.version() is None:  # then the catalogue is what is lost
             return 0
-        is_needed, before = needed(store), time.time() - GRACE_S
-        entries = (entry for folder in layout.BY_CONTENT for entry in store.objects.entries(folder))
+        is_needed, share, before = needed(store), todays_share(store), time.time() - GRACE_S
+        entries = (entry for folder in layout.BY_CONTENT for entry in store.objects.entries(folder, share))
         orphans = [entry for entry in entries if entry.modified < before and not is_needed(entry.key)]
         confirm_lock()
         store.objects.delete(sorted((orphan.key for orphan in orphans), key=lambda key: not layout.is_result(key)))
         return sum(orphan.size for orphan in orphans)
+
+
+def todays_share(store: Store) -> tuple[str, ...]:
+    """How the contents begin whose objects are listed today: in a large store, a sixteenth of them."""
+    is_large = len(store.catalogue.recordings.arrow(["id"])) > LISTED_WHOLE
+    return (f"{now().toordinal() % 16:x}",) if is_large else ANY
 
 
 def needed(store: Store) -> Callable[[str], bool]:

@@ -10,7 +10,7 @@ from phone_ingest.pipeline.ledger import Ledger
 from phone_ingest.records import Voices
 from phone_ingest.speech.clustering import Prints
 from phone_ingest.store import layout
-from phone_ingest.store.database import rows
+from phone_ingest.store.database import tuples
 from phone_ingest.store.objects import Missing
 from phone_ingest.store.store import Store
 
@@ -65,7 +65,7 @@ def sounding_like(ledger: Ledger, prints: Prints | None) -> set[str]:
 
 def _ungathered(ledger: Ledger) -> dict[str, str]:
     sql = "SELECT DISTINCT content, cut FROM entries ANTI JOIN gathered USING (content, cut) WHERE has_voiceprints"
-    return dict(rows(ledger.query(sql, gathered=ledger.store.catalogue.voices.arrow(["content", "cut"]))))
+    return dict(tuples(ledger.query(sql, gathered=ledger.store.catalogue.voices.arrow(["content", "cut"]))))
 
 
 def _packed(prints: Prints | None) -> bytes:

@@ -13,7 +13,7 @@ from phone_ingest.records import Area, Member, Pool
 from phone_ingest.release.schema import Manifest, Shard
 from phone_ingest.store.arrow import type_of
 from phone_ingest.store.catalogue import Catalogue
-from phone_ingest.store.database import listed, query, rows
+from phone_ingest.store.database import listed, query, tuples
 from phone_ingest.timeline import RATE, Span
 
 TERMS = ["recording", "pool", "license", "protection", "disguised"]
@@ -56,7 +56,7 @@ class Lineage:
 
     def kinds(self) -> dict[str, str]:
         """For each key, the folder of its shard."""
-        return dict(rows(query("SELECT DISTINCT key, parse_dirpath(url) FROM members", members=self._members("key"))))
+        return dict(tuples(query("SELECT DISTINCT key, parse_dirpath(url) FROM members", members=self._members("key"))))
 
     def untraced(self) -> list[str]:
         """The shards of which the catalogue knows nothing."""
@@ -76,7 +76,7 @@ class Lineage:
         fields, given = ("edition", "recording", "start", "end"), {"editions": listed(editions), "spans": spans}
         urls = query(sql.format("url"), members=self._members(*fields), **given)[0].to_pylist()
         members, found = self._members("key", *fields, among=urls), defaultdict(set)
-        for url, key in rows(query(sql.format("url, key"), members=members, **given)):
+        for url, key in tuples(query(sql.format("url, key"), members=members, **given)):
             found[url].add(key)
         return dict(found)
 
@@ -86,7 +86,7 @@ class Lineage:
             return []
         sql = f'SELECT DISTINCT {column}, recording, start, "end" FROM members WHERE {column} IN (FROM wanted)'
         found = query(sql, members=self._members(column, "recording", "start", "end"), wanted=listed(values))
-        return [(value, recording, Span(start, end)) for value, recording, start, end in rows(found)]
+        return [(value, recording, Span(start, end)) for value, recording, start, end in tuples(found)]
 
     def fragments(self) -> pa.Table:
         """A row for each: `key`, `origin`, `start_s` and `end_s`."""

@@ -41,7 +41,7 @@ def listed(accounts: Accounts, with_secrets: bool, words: str = "", state: State
 
 
 def lines(table: pa.Table) -> list[Line]:
-    return list(map(Line._make, database.rows(table)))
+    return list(map(Line._make, database.tuples(table)))
 
 
 def as_sheet(table: pa.Table) -> bytes:

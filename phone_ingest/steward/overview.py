@@ -14,7 +14,7 @@ from phone_ingest.records import Area, Reason, now
 from phone_ingest.release.balance import SNR_STEP, SNR_TOP, snr_band
 from phone_ingest.release.schema import Shard
 from phone_ingest.release.shelf import Shelf
-from phone_ingest.store.database import rows as rows_of
+from phone_ingest.store.database import tuples
 from phone_ingest.store.store import Store
 
 NIGHTS = 14, 60  # the fewest and the most that are shown
@@ -76,7 +76,7 @@ def overview(store: Store, accounts: Accounts, goal_hours: float) -> Overview:
 def _nights(accounts: Accounts) -> list[Night]:
     sql = "SELECT added_at, sum(num_samples)::BIGINT, sum(released)::BIGINT FROM accounts WHERE is_news GROUP BY ALL"
     harvested, released, today = Counter[date](), Counter[date](), now().date()
-    for added_at, came, went in rows_of(accounts.query(sql)):
+    for added_at, came, went in tuples(accounts.query(sql)):
         harvested[added_at.date()] += came
         released[added_at.date()] += went
     count = min(max((today - min(harvested, default=today)).days + 1, NIGHTS[0]), NIGHTS[1])

@@ -40,8 +40,6 @@ class Catalogue:
         self.index = Table(objects, "index", IndexEntry, "content")
         self.voices = Table(objects, "voices", Voices, "content")
         self.ledger = Table(objects, "ledger", Entry, "id")
-        self.derived: tuple[Table[Any], ...] = self.voices, self.ledger
-        """They hold nothing that cannot be made again."""
         self._objects = objects
 
     @property

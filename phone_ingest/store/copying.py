@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
-from phone_ingest.store.layout import LATEST
-from phone_ingest.store.objects import Entry, Missing, Objects
+from phone_ingest.store.layout import BY_CONTENT, DERIVED, LATEST
+from phone_ingest.store.objects import ANY, Entry, Missing, Objects
 
 THREADS = 8
 Check = Callable[[str, BinaryIO], bool]
@@ -19,8 +19,17 @@ class Copied(NamedTuple):
     """What only the target has."""
 
 
-def copy_changed(source: Objects, target: Objects, folders: Iterable[str], check: Check | None = None) -> Copied:
-    """Indexes go last, so that a copy that is cut short is still whole."""
+def copy_changed(
+    source: Objects,
+    target: Objects,
+    folders: Iterable[str],
+    check: Check | None = None,
+    contents: tuple[str, ...] = ANY,
+) -> Copied:
+    """Indexes go last, so that a copy that is cut short is still whole.
+
+    Of what is named by content, only those with the beginnings in `contents` are compared.
+    """
     left, surplus = list[str](), list[str]()
 
     def copy(key: str) -> None:
@@ -31,7 +40,9 @@ def copy_changed(source: Objects, target: Objects, folders: Iterable[str], check
                 target.write(key, file)
 
     for folder in folders:
-        copies, entries = {entry.key: entry for entry in target.entries(folder)}, list(source.entries(folder))
+        starting = contents if folder in BY_CONTENT else ANY
+        copies = {entry.key: entry for entry in target.entries(folder, starting)}
+        entries = [entry for entry in source.entries(folder, starting) if not entry.key.startswith(DERIVED)]
         keys = list(_changed(entries, copies))
         surplus += copies.keys() - {entry.key for entry in entries}
         with ThreadPoolExecutor(THREADS) as threads:

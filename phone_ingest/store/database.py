@@ -24,7 +24,7 @@ def query(sql: str, **given: Any) -> pa.Table:
         return cursor.sql(sql, params={name: _as_utf_8(value) for name, value in given.items()}).to_arrow_table()
 
 
-def rows(table: pa.Table) -> list[tuple[Any, ...]]:
+def tuples(table: pa.Table) -> list[tuple[Any, ...]]:
     return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
 
 

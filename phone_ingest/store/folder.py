@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from phone_ingest.errors import PhoneError, Transient, is_disk_full
-from phone_ingest.store.objects import ConfirmLock, Entry, Missing, Objects
+from phone_ingest.store.objects import ANY, ConfirmLock, Entry, Missing, Objects
 
 ABANDONED_AFTER_S = 3600
 
@@ -61,8 +61,9 @@ class FolderObjects(Objects):
         with self.open(key) as file:
             self.write(to, file)
 
-    def entries(self, folder: str) -> Iterator[Entry]:
-        for path in (self._root / folder).rglob("*"):
+    def entries(self, folder: str, starting: tuple[str, ...] = ANY) -> Iterator[Entry]:
+        chosen = (top for top in (self._root / folder).glob("*") if top.name.startswith(starting))
+        for path in (path for top in chosen for path in (top, *top.rglob("*"))):
             with suppress(FileNotFoundError):
                 if stat.S_ISREG((found := path.stat()).st_mode):
                     yield Entry(path.relative_to(self._root).as_posix(), found.st_size, found.st_mtime)

@@ -5,6 +5,7 @@ SECRET = "private/secret.key"
 RESTORING = "private/restoring.json"  # the marker, until a restore is complete
 BACKUP = "private/backup.json"  # the marker of a backup, so that nothing runs on one by mistake
 CATALOGUE, DRAFTS = "private/catalogue", "private/drafts"
+DERIVED = f"{CATALOGUE}/ledger/", f"{CATALOGUE}/voices/"  # tables that can be made again, and are never copied
 STRAYS = "private/strays"  # other people's files, found among the releases
 LATEST = "latest.json"  # in each area
 BY_CONTENT = ORIGINALS, RESULTS, VOICEPRINTS = "private/originals", "private/results", "private/voiceprints"

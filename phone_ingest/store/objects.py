@@ -8,6 +8,7 @@ from typing import BinaryIO, NamedTuple, Protocol, cast
 
 from phone_ingest.errors import PhoneError
 
+ANY = ("",)
 ConfirmLock = Callable[[], None]
 """Raises unless the lock is still held. Call it before a step that cannot be undone."""
 
@@ -57,7 +58,8 @@ class Objects(Protocol):
     def copy(self, key: str, to: str) -> None:
         """Where the store is remote, the bytes stay there."""
 
-    def entries(self, folder: str) -> Iterator[Entry]: ...
+    def entries(self, folder: str, starting: tuple[str, ...] = ANY) -> Iterator[Entry]:
+        """Those whose path within the folder has one of these beginnings, none of which begins another."""
 
     def keys(self, folder: str) -> Iterator[str]:
         return (entry.key for entry in self.entries(folder))

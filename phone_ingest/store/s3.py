@@ -19,7 +19,7 @@ from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
 
 from phone_ingest.errors import Transient, one_line
 from phone_ingest.store.lease import Lease, Seen
-from phone_ingest.store.objects import ConfirmLock, Entry, Missing, Objects
+from phone_ingest.store.objects import ANY, ConfirmLock, Entry, Missing, Objects
 
 LOCK_KEY = "private/lock"
 ATTEMPTS = 4
@@ -105,10 +105,11 @@ class S3Objects(Objects):
         with self._errors(key):
             self._client.copy_object(CopySource={"Bucket": self._bucket, "Key": self._prefix + key}, **self._at(to))
 
-    def entries(self, folder: str) -> Iterator[Entry]:
+    def entries(self, folder: str, starting: tuple[str, ...] = ANY) -> Iterator[Entry]:
         pages = self._client.get_paginator("list_objects_v2")
         with self._errors():
-            for page in pages.paginate(Bucket=self._bucket, Prefix=f"{self._prefix}{folder}/"):
+            prefixes = (f"{self._prefix}{folder}/{beginning}" for beginning in starting)
+            for page in (page for prefix in prefixes for page in pages.paginate(Bucket=self._bucket, Prefix=prefix)):
                 for found in page.get("Contents", []):
                     if not (key := found["Key"].removeprefix(self._prefix)).endswith("/"):
                         yield Entry(key, found["Size"], found["LastModified"].timestamp())

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar, cast
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from deltalake import DeltaTable, WriterProperties, write_deltalake
+from deltalake import CommitProperties, DeltaTable, WriterProperties, write_deltalake
 from deltalake.exceptions import DeltaError, TableNotFoundError
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
@@ -18,7 +18,7 @@ from phone_ingest.errors import Transient, one_line
 from phone_ingest.records import Record
 from phone_ingest.store.arrow import schema_of, to_table
 from phone_ingest.store.data_file import DataFile, Mask, at_path
-from phone_ingest.store.database import listed
+from phone_ingest.store.database import listed, tuples
 from phone_ingest.store.layout import CATALOGUE
 from phone_ingest.store.objects import Missing, Objects
 
@@ -38,7 +38,7 @@ _CONFIGURATION = {
 
 
 def _retried(read: Read) -> Read:
-    """A reader holds no lock, so a takedown may remove the files of the version that it opened."""
+    """A takedown may remove the files of the version that a reader opened, and the answer to a commit may be lost."""
     return cast(Read, retry(retry=retry_if_exception_type(Transient), stop=stop_after_attempt(4), reraise=True)(read))
 
 
@@ -66,22 +66,29 @@ class Table(Generic[R]):
         checksums = b"".join(hashlib.sha256(record.model_dump_json().encode()).digest()[:8] for record in records)
         return to_table(self.kind, records).append_column(REVISION, [np.frombuffer(checksums, "<i8")])
 
+    @_retried
     def put_rows(self, rows: pa.Table) -> None:
         """Only the files that hold a replaced row are written again."""
-        is_replaced = pc.is_in(self.arrow([self.key])[self.key], rows[self.key]).to_numpy()
-        options: dict[str, Any] = {"mode": "append", "writer_properties": self._properties}
-        if is_replaced.any():
-            some = None if is_replaced.all() else self._among(rows[self.key].to_pylist())
-            options |= {"mode": "overwrite", "predicate": some}
+        # If anyone has committed since the keys were read, this one included, they are read again: no key is doubled.
+        options: dict[str, Any] = {"mode": "append", "commit_properties": CommitProperties(max_commit_retries=0)}
         with self._opened() as table:
+            stored = [pc.is_in(file.whole([self.key])[0], rows[self.key]).to_numpy() for file in self._files_of(table)]
+            if any(is_replaced.any() for is_replaced in stored):
+                some = None if all(map(np.all, stored)) else self._among(rows[self.key].to_pylist())
+                options |= {"mode": "overwrite", "predicate": some}
             if table is None:
-                options |= {"storage_options": self.objects.delta_options(), "configuration": _CONFIGURATION}
-            write_deltalake(table or self._uri, rows, **options)
+                options |= {
+                    "mode": "error",
+                    "storage_options": self.objects.delta_options(),
+                    "configuration": _CONFIGURATION,
+                }
+            write_deltalake(table or self._uri, rows, writer_properties=self._properties, **options)
 
     def drop(self) -> None:
         """The log goes last, so that what a crash leaves is still found to be damaged."""
         with self._in_use:
-            self.objects.delete(sorted(self.objects.keys(self._folder), key=lambda key: ("/_delta_log/" in key, key)))
+            self.objects.delete([key for key in self.objects.keys(self._folder) if "/_delta_log/" not in key])
+            self.objects.delete(list(self.objects.keys(self._folder)))
             self._close()
 
     def delete(self, keys: Collection[str]) -> None:
@@ -165,17 +172,17 @@ class Table(Generic[R]):
 
     def _current(self) -> list[DataFile]:
         with self._opened() as table:
-            if (version := table.version() if table else None) != self._version:
-                added = pa.table(table.get_add_actions()).select(["path", "size_bytes"]).to_pylist() if table else []
-                self._version, self._files = (
-                    version,
-                    {
-                        path: self._files.get(path)
-                        or DataFile(self.objects, f"{self._folder}/{path}", size, self.nothing)
-                        for path, size in sorted(tuple(file.values()) for file in added)
-                    },
-                )
-            return list(self._files.values())
+            return self._files_of(table)
+
+    def _files_of(self, table: DeltaTable | None) -> list[DataFile]:
+        if table and table.version() != self._version:
+            added = sorted(tuples(pa.table(table.get_add_actions()).select(["path", "size_bytes"])))
+            self._files = {
+                path: self._files.get(path) or DataFile(self.objects, f"{self._folder}/{path}", size, self.nothing)
+                for path, size in added
+            }
+            self._version = table.version()
+        return list(self._files.values())
 
     def _among(self, keys: Collection[str]) -> str:
         quoted = ", ".join("'" + key.replace("'", "''") + "'" for key in keys)

@@ -30,7 +30,7 @@ def test_build_status_lineage_and_verify(phone, folder, tmp_path):
     assert phone("status", "--json").stdout == built.stdout
     shown = phone("status").stdout
     assert "[bold]\\x1b[2J.wav: the file is empty" in shown
-    assert all(label in shown for label in ("Hours in", "Hours out", "lost: no speech", "Public release 1"))
+    assert all(label in shown for label in ("Audio in", "Audio out", "lost: no speech", "Public release 1"))
 
     assert phone("lineage", "--out", "lineage.parquet").returncode == 0
     assert set(pq.read_table(tmp_path / "lineage.parquet")["origin"].to_pylist()) == {str(folder / "un dialogo.wav")}

@@ -182,4 +182,5 @@ def test_tables_that_are_only_worked_out_are_made_again_when_they_are_damaged(tm
             path.write_bytes(b"damaged")
     world.store = Store(str(tmp_path))
     assert world.release() == before
-    assert [len(table.read()) for table in Store(str(tmp_path)).catalogue.derived] == [2, 2]
+    catalogue = Store(str(tmp_path)).catalogue
+    assert (len(catalogue.ledger.read()), len(catalogue.voices.read())) == (2, 2)

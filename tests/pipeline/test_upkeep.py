@@ -23,7 +23,9 @@ from phone_ingest.records import Description, digest
 from phone_ingest.settings import Settings
 from phone_ingest.store import layout
 from phone_ingest.store.folder import FolderObjects
+from phone_ingest.store.objects import open_objects
 from phone_ingest.store.store import Store
+from tests.invented import Invented
 from tests.material import Release, everything_in, talk
 from tests.pipeline.test_release import grant
 from tests.pipeline.test_takedown import OPEN, take_down, traces
@@ -261,3 +263,35 @@ def test_a_lost_manifest_or_shard_stops_the_next_release_and_costs_nothing_else(
     grant(store, [2], OPEN.model_copy(update={"license": "CC-BY-4.0"}))
     with pytest.raises(PhoneError, match=r"not published, since public/shards/share-alike/.* is missing"):
         release(store, Settings())
+
+
+def test_a_large_store_s_backup_lists_only_what_is_new_and_the_day_s_share_but_all_after_a_takedown(
+    tmp_path, monkeypatch
+):
+    def held(place):
+        return {key for folder in layout.BY_CONTENT for key in open_objects(str(place)).keys(folder)}
+
+    monkeypatch.setattr(upkeep, "LISTED_WHOLE", 0)
+    world, backup, listed, entries = (
+        Invented(tmp_path / "store", least_hours=10),
+        tmp_path / "backup",
+        [],
+        FolderObjects.entries,
+    )
+    origins = [world.add([n], clips=1, text=False) for n in range(20)]
+    world.release()
+    back_up(world.store, str(backup))
+    world.add([99], clips=1)
+    world.release()
+    with monkeypatch.context() as patch:
+        patch.setattr(FolderObjects, "entries", lambda *given: listed.append(given[1:]) or entries(*given))
+        back_up(world.store, str(backup))
+    assert held(backup) == held(world.folder)
+    assert all(
+        0 < len(beginnings) <= 3 and all(beginnings) for folder, beginnings in listed if folder in layout.BY_CONTENT
+    )
+    assert not any((backup / table).exists() for table in layout.DERIVED)
+
+    before = held(backup)
+    take_down(world.store, origin=origins[:3])
+    assert held(backup) == held(world.folder) < before

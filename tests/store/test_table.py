@@ -1,9 +1,11 @@
 import random
 
 import pytest
+from deltalake import write_deltalake
 
-from phone_ingest.records import Member, ShardLineage
+from phone_ingest.records import Member, Note, ShardLineage
 from phone_ingest.store import data_file
+from phone_ingest.store import table as table_module
 from phone_ingest.store.objects import open_objects
 from phone_ingest.store.table import Table
 
@@ -43,3 +45,18 @@ def test_every_way_of_reading_agrees_with_a_dict_whatever_wrote_the_files(tmp_pa
         assert sorted(items) == sorted(
             (url, m.key, m.license) for url in some & truth.keys() for m in truth[url].members
         )
+
+
+@pytest.mark.parametrize("is_new_table", [True, False])
+def test_a_writer_that_stalled_past_its_lock_doubles_no_key(tmp_path, monkeypatch, is_new_table):
+    stalled, other = (Table(open_objects(str(tmp_path)), "t", Note, "name") for _ in "so")
+    other.put([] if is_new_table else [Note(name="earlier", value="")])
+
+    def overtaken(*arguments, **options):
+        monkeypatch.undo()
+        other.put([Note(name="a", value="1")])
+        write_deltalake(*arguments, **options)
+
+    monkeypatch.setattr(table_module, "write_deltalake", overtaken)
+    stalled.put([Note(name="a", value="1")])
+    assert other.read(["a"]) == [Note(name="a", value="1")]
