@@ -6,7 +6,7 @@ ifneq ($(wildcard .models),)
 export PHONE_INGEST_MODELS ?= $(CURDIR)/.models
 endif
 
-.PHONY: demo airflow deploy test lint models bench constraints schemas
+.PHONY: demo airflow deploy test lint models bench bench-scale constraints schemas
 
 demo: .venv/base.installed
 	$(BIN)/phone-ingest demo
@@ -40,6 +40,9 @@ models: .models/exported
 # AUDIO is a folder of recordings. Those with a same-stem .rttm are also scored.
 bench: models
 	PHONE_INGEST_MODELS=$(CURDIR)/.models $(BIN)/python benchmarks/diarization.py $(AUDIO)
+
+bench-scale: models
+	PHONE_INGEST_MODELS=$(CURDIR)/.models $(BIN)/python benchmarks/scale.py
 
 schemas: .venv/base.installed
 	$(BIN)/python tools/write_schemas.py schemas
