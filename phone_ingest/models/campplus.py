@@ -6,13 +6,13 @@ own filter banks, and uses few enough operators for PyTorch to run it too.
 """
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
 from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.models.graph import OPSET, Graph
 from phone_ingest.models.on_cpu import CpuNetwork
 from phone_ingest.timeline import RATE, Floats
 
@@ -94,10 +94,11 @@ def _masked_layer(net: "_Builder", x: str, dilation: int) -> str:
     return net.op("Mul", local, mask)
 
 
-class _Builder:
+class _Builder(Graph):
     """Appends nodes to a graph, taking the published layers' weights in their order."""
 
     def __init__(self, published: onnx.ModelProto) -> None:
+        super().__init__()
         graph = published.graph
         tensors = {t.name: t for t in graph.initializer}
         tensors |= {n.output[0]: n.attribute[0].t for n in graph.node if n.op_type == "Constant"}
@@ -110,14 +111,6 @@ class _Builder:
             )
             for kind in ("Conv", "BatchNormalization")
         }
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
-
-    def op(self, kind: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
-        names = [i if isinstance(i, str) else self._constant(i) for i in inputs]
-        output = f"{kind}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
 
     def conv(self, x: str, strides: tuple[int, int] = (1, 1), dilation: int = 1, gain: int = 1) -> str:
         weight, *bias = next(self._weights["Conv"])
@@ -138,20 +131,13 @@ class _Builder:
     def mean(self, x: str) -> str:
         return self.op("GlobalAveragePool", x)
 
-    def reshape(self, x: str, *shape: int) -> str:
-        return self.op("Reshape", x, np.array(shape, np.int64))
-
     def model(self, output: str) -> onnx.ModelProto:
-        self._nodes.append(helper.make_node("Identity", [output], ["voiceprints"]))
+        self.nodes.append(helper.make_node("Identity", [output], ["voiceprints"]))
         graph = helper.make_graph(
-            self._nodes,
+            self.nodes,
             "campplus",
             [helper.make_tensor_value_info("audio", onnx.TensorProto.FLOAT, ["batch", "samples"])],
             [helper.make_tensor_value_info("voiceprints", onnx.TensorProto.FLOAT, None)],
-            self._constants,
+            self.constants,
         )
-        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-
-    def _constant(self, value: np.ndarray) -> str:
-        self._constants.append(numpy_helper.from_array(value, f"constant_{len(self._constants)}"))
-        return self._constants[-1].name
+        return helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=8)
