@@ -37,7 +37,7 @@ lint: .venv/dev.installed
 
 models: .models/exported
 
-# AUDIO is a folder of recordings. Those with a same-stem .rttm are also scored.
+# Both write docs/performance.md. AUDIO is a folder of recordings, in place of the default ones.
 bench: models
 	PHONE_INGEST_MODELS=$(CURDIR)/.models $(BIN)/python benchmarks/diarization.py $(AUDIO)
 

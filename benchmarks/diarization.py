@@ -1,112 +1,137 @@
-"""Times `diarize` and `build` beside Senko, in one run on the same files, and prints a Markdown table.
+"""Times diarization and the whole untranscribed path beside Senko and pyannote, and writes docs/performance.md.
 
 Usage: python benchmarks/diarization.py [FOLDER]
 
-Recordings with a same-stem .rttm are also scored. Without a folder, it makes an hour of synthetic talk.
-Our times are whole commands, with start-up and decoding; Senko's leave out both.
+Recordings with a same-stem .rttm are also scored. Without a folder, it takes those of talks.py.
 """
 
+import json
+import multiprocessing
 import os
-import random
-import subprocess
+import shutil
 import sys
 import tempfile
-import time
-import warnings
-from contextlib import contextmanager
+from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
+from statistics import median
 
-import soxr
-from pyannote.core import Annotation, Segment, Timeline
-from pyannote.database.util import load_rttm
-from pyannote.metrics.diarization import DiarizationErrorRate
+import stages
+from diarizers import Ours, Senko, Stock, timed
+from measuring import CORES, error_rate, ours, output_of, rttm
+from report import hardware, table, write_section
+from talks import talks
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-from phone_ingest.timeline import RATE, Span
-from tests.material import decoded, encoded, talk
+from phone_ingest.audio.container import read_header
+from phone_ingest.errors import Unusable
 
-CORES = sorted(os.sched_getaffinity(0))
-
-
-@contextmanager
-def on_cores(count):
-    os.sched_setaffinity(0, CORES[:count])
-    yield
-    os.sched_setaffinity(0, CORES)
+SHORT_S, EXCERPT_S = 60, 30
+CORE_COUNTS = range(1, min(2, len(CORES)) + 1)
 
 
-def synthetic_hour(folder):
-    folder.mkdir()
-    for seed in range(6):
-        script = random.Random(seed).choices(["sara", "nicola", "emma", "michael"][: 1 + seed % 4], k=135)
-        audio = soxr.resample(talk(script).audio, RATE, 44_100)
-        (folder / f"{seed}.mp3").write_bytes(encoded(audio, 44_100, "mp3", "libmp3lame"))
-    return folder
+def recordings_in(folder):
+    """Their stated seconds, from the longest down."""
+    lengths = {}
+    for path in filter(Path.is_file, sorted(folder.iterdir())):
+        with path.open("rb") as file, suppress(Unusable):
+            lengths[path] = read_header(file).seconds
+    return dict(sorted(lengths.items(), key=lambda item: -item[1]))
 
 
-def ours(cores, *arguments):
-    with on_cores(cores):
-        began = time.perf_counter()
-        subprocess.run([Path(sys.executable).with_name("phone-ingest"), *arguments], check=True, capture_output=True)
-        return time.perf_counter() - began
+def build(audio, store):
+    return "build", audio, "--language", "it", "--store", store
 
 
-def senko_on_one_core(files):
-    """Its seconds, and for each file the length and the turns."""
-    with on_cores(1):
-        import senko
-        import torch
-
-        diarizer, spent, found = senko.Diarizer(device="cpu", quiet=True), 0.0, {}
-        torch.set_num_threads(1)
-        for path in files:
-            with decoded(path) as pcm:
-                audio = pcm.read(Span(0, pcm.num_samples)).astype("f4") / 2**15
-            began = time.perf_counter()
-            result = diarizer.diarize_samples(audio) or {"raw_segments": []}
-            spent += time.perf_counter() - began
-            turns = Annotation()
-            for track, turn in enumerate(result["raw_segments"]):
-                turns[Segment(turn["start"], turn["end"]), track] = turn["speaker"]
-            found[path] = len(audio) / RATE, turns
-    return spent, found
+def by_processor_time(files, build_arguments):
+    """These can share the machine, with a core each. Senko alone takes minutes."""
+    context = multiprocessing.get_context("spawn")
+    cores = context.SimpleQueue()
+    for core in CORES[: len(CORE_COUNTS)]:
+        cores.put(core)
+    with ProcessPoolExecutor(len(CORE_COUNTS), context, _take_a_core, [cores]) as pool:
+        stock = pool.submit(timed, Stock, files[0], EXCERPT_S)
+        by_stage = pool.submit(stages.seconds_by_stage, *build_arguments)
+        runs = [{path: pool.submit(timed, kind, path) for path in files} for kind in (Ours, Senko)]
+    return stock.result(), by_stage.result(), *({path: run.result() for path, run in some.items()} for some in runs)
 
 
-def rttm(path):
-    return next(iter(load_rttm(path).values()), Annotation())
+def _take_a_core(cores):
+    os.sched_setaffinity(0, [cores.get()])
 
 
-def error_rate(turns_of, lengths):
-    metric = DiarizationErrorRate(collar=0.5)
-    scored = [path for path in lengths if path.with_suffix(".rttm").exists()]
-    for path in scored:
-        metric(rttm(path.with_suffix(".rttm")), turns_of(path), uem=Timeline([Segment(0, lengths[path])]))
-    return f"{abs(metric):.1%}" if scored else ""
+def hourly(runs):
+    return 3600 * sum(run.processor_s for run in runs) / sum(run.audio_s for run in runs)
 
 
-def main(work):
-    folder = Path(sys.argv[1]) if sys.argv[1:] else synthetic_hour(work / "in")
-    files = sorted(path for path in folder.iterdir() if path.suffix != ".rttm")
-    ours(1, "build", files[0], "--store", work / "warm")  # fetches the models
+def like_for_like(label, paths, our_runs, senko_runs):
+    lengths, senko = {path: our_runs[path].audio_s for path in paths}, hourly([senko_runs[path] for path in paths])
+    for name, runs in ((f"Senko {version('senko')}", senko_runs), ("Our diarization", our_runs)):
+        errors = error_rate({path: run.turns for path, run in runs.items()}.get, lengths)
+        yield row(name + label, 1, hourly([runs[path] for path in paths]), senko, errors)
 
-    their_seconds, theirs = senko_on_one_core(files)
-    lengths = {path: length for path, (length, _) in theirs.items()}
-    rows = [("Senko", 1, their_seconds, error_rate(lambda path: theirs[path][1], lengths))]
-    for cores in sorted({1, len(CORES)}):
-        seconds = ours(cores, "diarize", *files, "--out", work / "rttm")
-        rows.append(("`diarize`", cores, seconds, error_rate(lambda p: rttm(work / f"rttm/{p.stem}.rttm"), lengths)))
-        for language in ("any", "it"):
-            seconds = ours(cores, "build", folder, "--language", language, "--store", work / f"{language}-{cores}")
-            rows.append((f"`build --language {language}`", cores, seconds, ""))
 
-    hours = sum(lengths.values()) / 3600
-    print(f"{len(files)} files, {hours:.2f} hours\n")
-    print("| work | cores | seconds an hour | times Senko's speed | DER |\n| --- | --- | --- | --- | --- |")
-    for name, cores, seconds, errors in rows:
-        print(f"| {name} | {cores} | {seconds / hours:.1f} | {their_seconds / seconds:.1f} | {errors} |")
+def row(name, cores, seconds, senko_seconds, errors=""):
+    return name, cores, f"{seconds:,.1f}", f"{senko_seconds / seconds:#.3g}", errors
+
+
+def described(lengths):
+    formats = Counter()
+    for path, seconds in lengths.items():
+        formats[path.suffix] += seconds / 60
+    return (
+        f"{formats.total():.0f} minutes in {len(lengths)} files of {min(lengths.values()):.0f} to "
+        f"{max(lengths.values()):.0f} s ({', '.join(f'{n:.0f} minutes of `{kind}`' for kind, n in formats.items())})"
+    )
+
+
+def measure(folder, source, work):
+    files = list(recordings_in(folder))
+    (audio := work / "audio").mkdir()
+    for path in files:  # without their transcripts
+        shutil.copy(path, audio)
+    output_of(*build(audio / files[-1].name, work / "first"))  # fetches the models
+
+    stock, by_stage, our_runs, senko_runs = by_processor_time(files, build(audio, work / "sampled"))
+    lengths = {path: run.audio_s for path, run in our_runs.items()}
+    hours, senko = sum(lengths.values()) / 3600, hourly(senko_runs.values())
+    rows = [*like_for_like("", files, our_runs, senko_runs)]
+    if 0 < len(short := [path for path in files if lengths[path] < SHORT_S]) < len(files):
+        rows += like_for_like(f", on the files under {SHORT_S} s", short, our_runs, senko_runs)
+    rows.append(row(f"pyannote.audio {version('pyannote.audio')}, on {stock.audio_s:.0f} s", 1, hourly([stock]), senko))
+
+    for cores in CORE_COUNTS:
+        seconds = ours(cores, "diarize", audio, "--out", work / "rttm") / hours
+        errors = error_rate(lambda path: rttm(work / f"rttm/{path.stem}.rttm"), lengths)
+        rows.append(row("`diarize`", cores, seconds, senko, errors))
+    builds = {cores: ours(cores, *build(audio, work / f"store-{cores}")) / hours for cores in CORE_COUNTS}
+    rows += [row("`build --language it`", cores, seconds, senko) for cores, seconds in builds.items()]
+
+    status = "status", "--store", work / "store-1"
+    help_s, status_s = (median(ours(len(CORES), *command) for _ in range(5)) for command in (["--help"], status))
+    accounts = json.loads(output_of(*status, "--json"))
+    losses = {name.replace("_", " "): count / hours for name, count in accounts["hours_lost"].items()}
+    lost = ", ".join(f"{name} {share:.0%}" for name, share in losses.items() if share >= 0.01)
+    scaling = f"- Two cores build {builds[1] / builds[2]:.2f} times as fast as one.\n" if 2 in builds else ""
+    shares = [(stage, f"{s / hours:.1f}", f"{s / sum(by_stage.values()):.0%}") for stage, s in by_stage.items()]
+    return f"""Hardware: {hardware()}.
+Input: {source}, {described(lengths)}.
+
+{table(["work", "cores", "seconds an hour", "times Senko's speed", "DER"], rows)}
+
+- Our diarization is {hourly([stock]) / hourly(our_runs.values()):.0f} times as fast as pyannote.audio's.
+{scaling}- `build` released {accounts["hours_out"] / hours:.0%} of the audio. The main losses: {lost or "none"}.
+- `--help` takes {help_s:.2f} s, and `status` of that store {status_s:.2f} s (medians of five).
+
+{table(["stage of `build`, on one core", "seconds an hour", "share"], shares)}
+"""
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
+    os.environ["PHONE_INGEST_DEVICE"] = "cpu"
+    given = Path(sys.argv[1]) if sys.argv[1:] else None
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        markdown = measure(given or talks(), f"`{given.name}`" if given else "`benchmarks/talks.py`", Path(scratch))
+    print(markdown)
+    write_section("cpu", markdown)

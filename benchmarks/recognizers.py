@@ -5,13 +5,13 @@ Usage: python -m benchmarks.recognizers OUT FOLDER... -- SYSTEM...
 Each folder has an index.tsv with `file`, `speaker` and `text`. Its name becomes its clips' style.
 """
 
-import csv
 import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.released import index_of
 from phone_ingest.audio.quality import measure_quality, spectrogram
 from phone_ingest.cli.app import app
 from phone_ingest.timeline import Span, samples
@@ -23,8 +23,8 @@ LONGEST = samples(25)
 
 def clips_in(folder):
     """As in a release, one speaker's sentences that follow each other are one clip."""
-    clips, index = [], (folder / "index.tsv").read_text("utf-8").splitlines()
-    for row in csv.DictReader(index, delimiter="\t", quoting=csv.QUOTE_NONE):
+    clips = []
+    for row in index_of(folder):
         with decoded(folder / row["file"]) as pcm:
             audio, text = pcm.read(Span(0, pcm.num_samples)), row["text"]
         if clips and clips[-1][0] == row["speaker"] and len(clips[-1][1]) + len(audio) <= LONGEST:

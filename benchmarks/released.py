@@ -1,4 +1,4 @@
-"""What the privacy benchmarks share: a build with one protection, and its audio beside its private lineage."""
+"""What the accuracy benchmarks share: their sentences, a build with one protection, and its audio and lineage."""
 
 import csv
 import io

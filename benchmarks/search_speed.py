@@ -6,12 +6,12 @@ STORE is filled unless it is there. Words are drawn by their frequency in Italia
 of 15 minutes. Each of them has a different text, and a name is put into one.
 """
 
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
+from measuring import CORES, ours, output_of
 from spellchecker import SpellChecker
 
 from phone_ingest.pipeline.indexing import index
@@ -69,9 +69,6 @@ if not folder.exists():
         )
 
 for query in QUERIES:
-    command, times = [Path(sys.executable).with_name("phone-ingest"), "search", query, "--store", folder], []
-    for _ in range(3):
-        began = time.perf_counter()
-        answer = subprocess.check_output(command, text=True)
-        times.append(time.perf_counter() - began)
-    print(f"{np.median(times):.2f} s  {answer.splitlines()[0]}", flush=True)
+    command = "search", query, "--store", folder
+    seconds = np.median([ours(len(CORES), *command) for _ in range(3)])
+    print(f"{seconds:.2f} s  {output_of(*command).splitlines()[0]}", flush=True)

@@ -8,48 +8,12 @@ from phone_ingest.settings import Settings
 from phone_ingest.speech.engine import prepare_engine
 from phone_ingest.speech.stock import checked_turns
 from tests.material import RATE, Release, talk
+from tests.speech.stock_pipeline import stock_pipeline
 
 
 @pytest.fixture(scope="module")
 def pipeline(tmp_path_factory):
-    """pyannote's real diarization pipeline, with its real segmentation weights and an untrained embedder."""
-    import importlib.util
-    from pathlib import Path
-
-    import lightning
-    import numpy as np
-    import pyannote.audio
-    import torch
-    from pyannote.audio.core.task import Problem, Resolution, Specifications
-    from pyannote.audio.models.embedding import XVectorMFCC
-
-    folder = tmp_path_factory.mktemp("pipeline")
-    torch.manual_seed(0)
-    embedder = XVectorMFCC()
-    embedder.specifications = Specifications(Problem.REPRESENTATION, Resolution.CHUNK, 10.0)
-    checkpoint = {"state_dict": embedder.state_dict(), "pytorch-lightning_version": lightning.__version__}
-    embedder.on_save_checkpoint(checkpoint)
-    torch.save(checkpoint, folder / "embedding.bin")
-    (folder / "plda").mkdir()
-    np.savez(folder / "plda/xvec_transform.npz", mean1=np.zeros(2), mean2=np.zeros(2), lda=np.eye(2))
-    np.savez(folder / "plda/plda.npz", mu=np.zeros(2), tr=np.eye(2), psi=np.ones(2))
-    senko = Path(importlib.util.find_spec("senko").origin).parent
-    parts = {
-        "segmentation": str(senko / "models/pyannote_segmentation_3.0/pytorch_model.bin"),
-        "embedding": str(folder / "embedding.bin"),
-        "plda": str(folder / "plda"),
-        "clustering": "AgglomerativeClustering",
-    }
-    config = {
-        "dependencies": {"pyannote.audio": pyannote.audio.__version__},
-        "pipeline": {"name": "pyannote.audio.pipelines.SpeakerDiarization", "params": parts},
-        "params": {
-            "clustering": {"method": "centroid", "min_cluster_size": 1, "threshold": 0.7},
-            "segmentation": {"min_duration_off": 0.0},
-        },
-    }
-    (folder / "config.yaml").write_text(json.dumps(config))
-    return str(folder)
+    return stock_pipeline(tmp_path_factory.mktemp("pipeline"), "XVectorMFCC")
 
 
 def test_a_stock_pipeline_builds_a_release(build, pipeline, tmp_path):
