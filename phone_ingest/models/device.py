@@ -4,10 +4,11 @@ import ctypes
 import logging
 from typing import Literal
 
-from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.errors import PhoneError
+from phone_ingest.models.card import Card, own_card
+from phone_ingest.models.keeper import TORCH_EXTRA as TORCH_EXTRA
 
 Device = Literal["cpu", "cuda"]
-TORCH_EXTRA = 'install phone-ingest with its "torch" extra'
 WORKER_GPU_BYTES = 3 * 2**30  # a CUDA context and one batch
 
 log = logging.getLogger(__name__)
@@ -28,12 +29,14 @@ def choose_device(setting: Literal["auto", "cpu", "cuda"]) -> Device:
     return "cpu"
 
 
-def workers_that_fit(device: Device, cores: int) -> int:
-    if device == "cpu":
-        return cores
-    import torch
+def card_of(device: Device | Card) -> Card | None:
+    return device if isinstance(device, Card) else own_card(device) if device == "cuda" else None
 
-    return max(1, min(cores, torch.cuda.mem_get_info()[0] // WORKER_GPU_BYTES))
+
+def workers_that_fit(device: Device, cores: int) -> int:
+    """If each of them opens the card for itself, as a stock pipeline does."""
+    card = card_of(device)
+    return max(1, min(cores, card.free_bytes() // WORKER_GPU_BYTES)) if card else cores
 
 
 def _has_driver() -> bool:
@@ -46,12 +49,7 @@ def _has_driver() -> bool:
 
 def _cuda_problem() -> str | None:
     try:
-        import torch
-
-        # A build without kernels for this card passes `is_available` and fails here.
-        torch.ones(1, device="cuda").sum().item()
-    except ImportError as error:
-        return f"{error.name} is missing: {TORCH_EXTRA}"
-    except (AssertionError, OSError, RuntimeError) as error:
-        return f"PyTorch cannot use CUDA: {one_line(error)}"
+        own_card("cuda").free_bytes()
+    except PhoneError as error:
+        return str(error)
     return None

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+import numpy as np
 import platformdirs
 
-from phone_ingest.models.device import Device
+from phone_ingest.models.card import Card
+from phone_ingest.models.device import Device, card_of
 from phone_ingest.models.files import CAMPPLUS, SEGMENTATION, ModelFile, locate
+from phone_ingest.models.keeper import Model
 from phone_ingest.timeline import Floats
 
 LEAN_GRAPH = 1  # raise it when `campplus.rebuild` changes, to outdate cached graphs
@@ -46,11 +49,23 @@ def voiceprint_file(folder: Path | None) -> ModelFile:
     return ModelFile(lean, published.sha256)
 
 
-def load_networks(device: Device, segmentation: Path, voiceprints: Path | None) -> Networks:
-    if device == "cuda":
-        from phone_ingest.models.on_torch import torch_networks
+@dataclass
+class CardNetwork:
+    card: Card
+    model: Model
+    batch_size: int
 
-        return torch_networks(device, segmentation, voiceprints)
+    def __call__(self, batch: Floats) -> Floats:
+        return np.stack(self.card.run(self.model, "forward", batch, length=batch.shape[1]))
+
+
+def load_networks(device: Device | Card, segmentation: Path, voiceprints: Path | None) -> Networks:
+    if card := card_of(device):
+        module = "phone_ingest.models.on_torch"
+        return Networks(
+            CardNetwork(card, Model(f"{module}:Segmentation", segmentation), 32),
+            CardNetwork(card, Model(f"{module}:Voiceprints", voiceprints), 128) if voiceprints else None,
+        )
     from phone_ingest.models.on_cpu import CpuNetwork
 
     return Networks(CpuNetwork(segmentation), CpuNetwork(voiceprints) if voiceprints else None)

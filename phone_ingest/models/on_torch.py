@@ -1,9 +1,9 @@
 """Runs the networks with PyTorch, for CUDA, on weights read from the same ONNX files as the CPU's."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import onnx
 import torch
@@ -11,56 +11,32 @@ from onnx import helper, numpy_helper
 from torch import Tensor
 from torch.nn import functional
 
-from phone_ingest.models.networks import Networks
 from phone_ingest.models.pyannet import PyanNet
+from phone_ingest.models.tensors import precision, stacked
 from phone_ingest.timeline import Floats
 
 Forward = Callable[[Tensor], Tensor]
-FEW = 16  # rows
-
-
-def torch_networks(device: str, segmentation: Path, voiceprints: Path | None) -> Networks:
-    def loaded(kind: type[PyanNet | LeanGraph], path: Path) -> Forward:
-        graph, dtype = onnx.load(path).graph, torch.float16 if device == "cuda" else torch.float32
-        weights = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
-        return kind(graph, weights, device, dtype)
-
-    lean = loaded(LeanGraph, voiceprints) if voiceprints else None
-    return Networks(
-        TorchNetwork(loaded(PyanNet, segmentation), device),
-        TorchNetwork(Replayed(lean) if device == "cuda" else lean, device) if lean else None,
-    )
-
-
-class TorchNetwork:
-    batch_size = 64
-
-    def __init__(self, forward: Forward, device: str) -> None:
-        self._forward, self._device = forward, device
-
-    def __call__(self, audio: Floats) -> Floats:
-        # Each new shape is planned anew, which costs more than the rows that fill a batch up.
-        spare = (FEW if len(audio) <= FEW else self.batch_size) - len(audio)
-        with torch.inference_mode():
-            batch = functional.pad(torch.from_numpy(audio).to(self._device), (0, 0, 0, max(0, spare)))
-            return self._forward(batch)[: len(audio)].to("cpu", torch.float32, copy=True).numpy()
 
 
 class Replayed:
-    """As a CUDA graph for each shape: launching CAM++'s small kernels takes ten times as long as running them.
+    """As a CUDA graph for each shape: launching small kernels takes ten times as long as running them.
 
     The next call overwrites the result.
     """
 
     def __init__(self, forward: Forward) -> None:
-        self._forward, self._memory = forward, torch.cuda.graph_pool_handle()
+        self._forward = forward
         self._recorded: dict[torch.Size, tuple[torch.cuda.CUDAGraph, Tensor, Tensor]] = {}
 
     def __call__(self, batch: Tensor) -> Tensor:
         if batch.shape not in self._recorded:
+            # Batches shrink when memory is short, and the graphs of the larger ones hold much of it.
+            self._recorded = {shape: kept for shape, kept in self._recorded.items() if shape[0] == len(batch)}
+            memory = next((graph.pool() for graph, _, _ in self._recorded.values()), None)
             self._forward(batch)  # planning cannot be recorded
-            with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), self._memory):
-                self._recorded[batch.shape] = graph, batch, self._forward(batch)
+            with torch.cuda.graph(graph := torch.cuda.CUDAGraph(), memory, capture_error_mode="thread_local"):
+                result = self._forward(batch)
+            self._recorded[batch.shape] = graph, batch, result
         graph, given, result = self._recorded[batch.shape]
         given.copy_(batch)
         graph.replay()
@@ -119,3 +95,27 @@ class LeanGraph:
                 if self._last_reader[name] == node.output[0]:
                     del values[name]
         return values["voiceprints"]
+
+
+class _Network:
+    kind: ClassVar[type[PyanNet | LeanGraph]]
+    most_rows = 128
+
+    def __init__(self, path: Path, device: str) -> None:
+        graph = onnx.load(path).graph
+        weights = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
+        forward = self.kind(graph, weights, device, precision(device))
+        self._forward, self._device = Replayed(forward) if device == "cuda" else forward, device
+
+    def forward(self, rows: Sequence[Floats], length: int) -> Floats:
+        # On a GPU each new shape is planned anew, which costs more than the rows that fill a batch up.
+        batch = stacked(rows, self.most_rows if self._device == "cuda" else len(rows), length, self._device)
+        return self._forward(batch)[: len(rows)].to("cpu", torch.float32, copy=True).numpy()
+
+
+class Segmentation(_Network):
+    kind = PyanNet
+
+
+class Voiceprints(_Network):
+    kind = LeanGraph

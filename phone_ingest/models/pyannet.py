@@ -1,4 +1,4 @@
-"""pyannote's segmentation network in PyTorch. Importing pyannote.audio would cost each worker many seconds."""
+"""pyannote's segmentation network in PyTorch. Importing pyannote.audio would cost each run many seconds."""
 
 from collections.abc import Mapping
 

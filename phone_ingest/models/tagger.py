@@ -1,20 +1,26 @@
-"""A named-entity tagger through CTranslate2: any BERT or XLM-RoBERTa token classifier with a person label."""
+"""A named-entity tagger: any BERT or XLM-RoBERTa token classifier with a person label."""
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from phone_ingest.errors import ModelUnavailable
+from phone_ingest.models.card import Card
 from phone_ingest.models.conversion import Fetch, converted, read_weights, save
-from phone_ingest.models.device import Device
+from phone_ingest.models.device import Device, card_of
 from phone_ingest.models.files import ModelFile
+from phone_ingest.models.keeper import Model
+from phone_ingest.timeline import Floats
+
+Logits = Callable[[list[list[int]]], Iterable[Floats]]
+"""For each sentence's tokens, by token and label."""
 
 MOST_TOKENS = 512
-BATCH = 16
 _PERSON = re.compile(r"(?i)(?:[bies]-)?(?:per|person|persona|(?:first|given|last|sur|middle|cog)?_?(?:name|nome))")
 _PLACE_OR_BODY = re.compile(r"(?i)(?:[bies]-)?(?:loc|location|gpe|city|org|organization)")
 
@@ -27,35 +33,45 @@ class Tag(NamedTuple):
 
 
 class Tagger:
-    def __init__(self, folder: Path, device: Device, threads: int) -> None:
-        import ctranslate2
+    def __init__(self, folder: Path, device: Device | Card, threads: int) -> None:
         from tokenizers import Tokenizer
 
-        precision = "int8" if device == "cpu" else "int8_float32"
-        self._encoder = ctranslate2.Encoder(str(folder), device, compute_type=precision, intra_threads=threads)
-        self._cpu = ctranslate2.Device.cpu
+        card = card_of(device)
+        self._logits, self._batch_size = (_on_card(card, folder), 128) if card else (_on_cpu(folder, threads), 16)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MOST_TOKENS)
         with np.load(folder / "head.npz") as head:
-            self._weight, self._bias, self._groups = head["weight"], head["bias"], head["groups"]
+            self._groups = head["groups"]
 
     def __call__(self, sentences: Sequence[Sequence[str]]) -> list[list[Tag]]:
         encoded = [self._tokenizer.encode(list(words), is_pretokenized=True) for words in sentences]
         # A word that the model never sees is taken for a name.
         tags = [[Tag(1, 0)] * len(words) for words in sentences]
         by_length = sorted(range(len(sentences)), key=lambda index: len(encoded[index].ids))
-        for start in range(0, len(by_length), BATCH):
-            batch = by_length[start : start + BATCH]
-            hidden = self._encoder.forward_batch([encoded[index].ids for index in batch]).last_hidden_state
-            logits = np.array(hidden.to_device(self._cpu)) @ self._weight.T + self._bias
-            odds = np.exp(logits - logits.max(-1, keepdims=True))
-            for index, shares in zip(batch, (odds @ self._groups / odds.sum(-1, keepdims=True)).tolist(), strict=True):
+        for start in range(0, len(by_length), self._batch_size):
+            batch = by_length[start : start + self._batch_size]
+            for index, logits in zip(batch, self._logits([encoded[index].ids for index in batch]), strict=True):
+                odds = np.exp(logits - logits.max(-1, keepdims=True))
+                shares = (odds @ self._groups / odds.sum(-1, keepdims=True)).tolist()
                 # Taggers are trained on each word's first piece.
                 for word, share in reversed(list(zip(encoded[index].word_ids, shares, strict=False))):
                     if word is not None:
                         tags[index][word] = Tag(*share)
         return tags
+
+
+def _on_cpu(folder: Path, threads: int) -> Logits:
+    import ctranslate2
+
+    encoder = ctranslate2.Encoder(str(folder), "cpu", compute_type="int8", intra_threads=threads)
+    with np.load(folder / "head.npz") as head:
+        weight, bias = head["weight"], head["bias"]
+    return lambda sentences: np.array(encoder.forward_batch(sentences).last_hidden_state) @ weight.T + bias
+
+
+def _on_card(card: Card, folder: Path) -> Logits:
+    return partial(card.run, Model("phone_ingest.models.torch_tagger:TorchTagger", folder), "logits")
 
 
 def tagger_folder(repo: str, folder: Path | None) -> ModelFile:

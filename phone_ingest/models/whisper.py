@@ -1,20 +1,30 @@
-"""Whisper through CTranslate2: it names a language, writes what it hears, and times and scores a given text."""
+"""Whisper: it names a language, writes what it hears, and times and scores a given text."""
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from phone_ingest.models.device import Device
+from phone_ingest.models.card import Card
+from phone_ingest.models.device import Device, card_of
+from phone_ingest.models.keeper import Model
 from phone_ingest.timeline import RATE, Floats, Span
 
 WINDOW = 30 * RATE
 FFT_SIZE, STEP = 400, 160
 MOST_TOKENS = 440
 Encoded = Any  # a batch, as the encoder leaves it
+
+
+class Aligned(NamedTuple):
+    """For each token of a text. The end of the text has a frame too."""
+
+    first_frames: list[int]
+    probabilities: list[float]
 
 
 class Scored(NamedTuple):
@@ -26,30 +36,21 @@ class Scored(NamedTuple):
 
 
 class Whisper:
-    def __init__(self, folder: Path, device: Device, threads: int) -> None:
-        import ctranslate2
-        from tokenizers import Tokenizer
-
-        self._as_tensor = ctranslate2.StorageView.from_array
-        precision = "int8" if device == "cpu" else "int8_float16"
-        self._model = ctranslate2.models.Whisper(str(folder), device, compute_type=precision, intra_threads=threads)
-        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self.batch_size = 8 if device == "cpu" else 32
+    def __init__(self, folder: Path, device: Device | Card, threads: int) -> None:
+        card, self._folder = card_of(device), folder
+        self._model = _OnCard(card, folder) if card else _OnCpu(folder, threads)
+        self.batch_size = 32 if card else 8
 
     def encode(self, windows: Sequence[Floats], length: int = WINDOW) -> Encoded:
         """Less than a whole window is cheaper, and enough to tell a language."""
-        features = np.stack(
-            [_log_mel(np.pad(w[:length], (0, max(0, length - len(w)))), self._model.n_mels) for w in windows]
-        )
-        return self._model.encode(self._as_tensor(np.ascontiguousarray(features)))
+        return self._model.encode([window[:length] for window in windows], length)
 
     def languages(self, encoded: Encoded) -> list[dict[str, float]]:
-        return [{token.strip("<|>"): share for token, share in found} for found in self._model.detect_language(encoded)]
+        return [{token.strip("<|>"): share for token, share in found} for found in self._model.languages(encoded)]
 
     def transcribe(self, encoded: Encoded, language: str) -> list[list[str]]:
-        prompts = [self._start(language) + self._tokens("<|notimestamps|>")] * encoded.shape[0]
-        results = self._model.generate(encoded, prompts, beam_size=1, max_length=MOST_TOKENS)
-        return [self._tokenizer.decode(result.sequences_ids[0]).split() for result in results]
+        prompt = self._start(language) + self._tokens("<|notimestamps|>")
+        return [self._tokenizer.decode(tokens).split() for tokens in self._model.generate(encoded, prompt)]
 
     def score(
         self, encoded: Encoded, language: str, texts: Sequence[Sequence[str]], lengths: Sequence[int]
@@ -70,6 +71,12 @@ class Whisper:
         results = self._model.align(encoded, self._start(language), tokens, [length // STEP for length in lengths])
         return [_words(result, spans) for result, spans in zip(results, letters, strict=True)]
 
+    @cached_property
+    def _tokenizer(self) -> Any:
+        from tokenizers import Tokenizer
+
+        return Tokenizer.from_file(str(self._folder / "tokenizer.json"))
+
     def _tokens(self, text: str) -> list[int]:
         return list(self._tokenizer.encode(text, add_special_tokens=False).ids)
 
@@ -77,22 +84,72 @@ class Whisper:
         return self._tokens(f"<|startoftranscript|><|{language}|><|transcribe|>")
 
 
-def _words(result: Any, spans: Sequence[Span]) -> list[Scored]:
-    token_of, frame_of = np.array(result.alignments).reshape(-1, 2).T
-    firsts = np.minimum(np.searchsorted(token_of, np.arange(MOST_TOKENS + 1)), len(frame_of) - 1)
-    times, scores = (frame_of[firsts] * 2 * STEP).tolist(), np.log(np.maximum(result.text_token_probs, 1e-12)).tolist()
+class _OnCpu:
+    def __init__(self, folder: Path, threads: int) -> None:
+        import ctranslate2
+
+        self._as_tensor = ctranslate2.StorageView.from_array
+        self._model = ctranslate2.models.Whisper(str(folder), "cpu", compute_type="int8", intra_threads=threads)
+
+    def encode(self, windows: Sequence[Floats], length: int) -> Encoded:
+        features = np.stack([_log_mel(np.pad(w, (0, length - len(w))), self._model.n_mels) for w in windows])
+        return self._model.encode(self._as_tensor(np.ascontiguousarray(features)))
+
+    def languages(self, encoded: Encoded) -> list[list[tuple[str, float]]]:
+        return list(self._model.detect_language(encoded))
+
+    def generate(self, encoded: Encoded, prompt: list[int]) -> list[list[int]]:
+        results = self._model.generate(encoded, [prompt] * encoded.shape[0], beam_size=1, max_length=MOST_TOKENS)
+        return [result.sequences_ids[0] for result in results]
+
+    def align(self, encoded: Encoded, start: list[int], texts: list[list[int]], frames: list[int]) -> list[Aligned]:
+        found = []
+        for text, result in zip(texts, self._model.align(encoded, start, texts, frames), strict=True):
+            token_of, frame_of = np.array(result.alignments).reshape(-1, 2).T
+            firsts = np.minimum(np.searchsorted(token_of, np.arange(len(text) + 1)), len(frame_of) - 1)
+            found.append(Aligned(frame_of[firsts].tolist(), result.text_token_probs))
+        return found
+
+
+@dataclass(frozen=True)
+class _OnCard:
+    """CTranslate2's wheel is built for another CUDA than PyTorch's, so PyTorch runs its weights there."""
+
+    card: Card
+    folder: Path
+
+    def encode(self, windows: Sequence[Floats], length: int) -> Encoded:
+        return self._run("encode", windows, holds=True, length=length)
+
+    def languages(self, encoded: Encoded) -> list[list[tuple[str, float]]]:
+        return list(self._run("languages", encoded))
+
+    def generate(self, encoded: Encoded, prompt: list[int]) -> list[list[int]]:
+        return list(self._run("generate", encoded, prompt=prompt))
+
+    def align(self, encoded: Encoded, start: list[int], texts: list[list[int]], frames: list[int]) -> list[Aligned]:
+        return list(self._run("align", encoded, texts, frames, start=start))
+
+    def _run(self, method: str, *columns: Any, **options: Any) -> Any:
+        model = Model("phone_ingest.models.torch_whisper:TorchWhisper", self.folder)
+        return self.card.run(model, method, *columns, **options)
+
+
+def _words(aligned: Aligned, spans: Sequence[Span]) -> list[Scored]:
+    times = [frame * 2 * STEP for frame in aligned.first_frames]
+    scores = np.log(np.maximum(aligned.probabilities, 1e-12)).tolist()
     return [Scored(times[start], times[end], tuple(scores[start:end])) for start, end in spans]
 
 
 def _log_mel(audio: Floats, bands: int) -> Floats:
     frames = np.lib.stride_tricks.sliding_window_view(np.pad(audio, FFT_SIZE // 2, "reflect"), FFT_SIZE)[::STEP][:-1]
     spectrum = abs(np.fft.rfft(frames * np.hanning(FFT_SIZE + 1)[:-1].astype(np.float32))) ** 2
-    levels = np.log10(np.maximum(_mel_filters(bands) @ spectrum.T, 1e-10))
+    levels = np.log10(np.maximum(mel_filters(bands) @ spectrum.T, 1e-10))
     return np.asarray((np.maximum(levels, levels.max() - 8) + 4) / 4, np.float32)
 
 
 @cache
-def _mel_filters(bands: int) -> Floats:
+def mel_filters(bands: int) -> Floats:
     """Slaney's scale: linear to 1 kHz, which is 15 mels, and logarithmic above."""
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(RATE / 2000) / step, bands + 2)

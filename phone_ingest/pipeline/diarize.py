@@ -8,7 +8,6 @@ from pathlib import Path
 from phone_ingest.audio.container import read_header
 from phone_ingest.audio.decode import decode
 from phone_ingest.errors import PhoneError, Unusable
-from phone_ingest.models.device import workers_that_fit
 from phone_ingest.pipeline.workers import Allowance, Job, Progress, run_jobs
 from phone_ingest.records import Reason, Turn
 from phone_ingest.settings import Settings
@@ -41,7 +40,7 @@ def diarize(paths: Sequence[Path], out: Path, settings: Settings, progress: Prog
             jobs.append(Job(_Task(audio, out / f"{stem}.rttm", engine), length, engine.time_limit_s(length)))
         except Unusable as error:
             errors[audio] = error
-    results = run_jobs(_diarize, jobs, workers_that_fit(engine.device, settings.cores), settings.cores, progress)
+    results = run_jobs(_diarize, jobs, engine.workers, settings.cores, progress)
     return errors | {task.audio: error for task, error in results if error}
 
 

@@ -8,7 +8,6 @@ from itertools import islice
 from phone_ingest.audio.decode import decode
 from phone_ingest.audio.pcm import Pcm
 from phone_ingest.errors import PhoneError
-from phone_ingest.models.device import workers_that_fit
 from phone_ingest.models.whisper import Whisper
 from phone_ingest.pipeline import indexing
 from phone_ingest.pipeline.finding import Corpus
@@ -50,8 +49,7 @@ def index_audio(store: Store, engine: Engine, progress: Progress) -> dict[str, P
             hearing = _with_best_recognizer(engine)
             task = Task(store.objects.url, analysis.content, indexing.basis(analysis), clips, brief.spoken, hearing)
             jobs.append(Job(task, sum(clip.length for clip in clips), hearing.time_limit_s(analysis.num_samples)))
-    cores = engine.settings.cores
-    results = run_jobs(hear, jobs, workers_that_fit(engine.device, cores), cores, progress)
+    results = run_jobs(hear, jobs, engine.workers, engine.settings.cores, progress)
     while done := list(islice(results, COMMIT_EVERY)):
         failed |= {corpus.ready[t.content].recording.origin: e for t, e in done if isinstance(e, PhoneError)}
         _commit(store, [(task, words) for task, words in done if not isinstance(words, PhoneError)])

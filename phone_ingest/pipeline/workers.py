@@ -3,7 +3,6 @@
 import logging
 import math
 import multiprocessing
-import os
 import threading
 from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from concurrent.futures import Future
@@ -16,6 +15,7 @@ from pebble import ProcessExpired, ProcessPool
 from threadpoolctl import threadpool_limits
 
 from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.models.keeper import end_with_parent
 
 T = TypeVar("T")
 Result = TypeVar("Result")
@@ -98,10 +98,4 @@ def _start_worker(shares: MutableSequence[float]) -> None:
     global _shares
     _shares = shares
     threadpool_limits(1)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
+    threading.Thread(target=end_with_parent, daemon=True).start()

@@ -1,7 +1,9 @@
 """Chooses the diarizer, its models and its device once, in a form that worker processes can be sent."""
 
 import logging
+import threading
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
@@ -9,19 +11,21 @@ from pathlib import Path
 import numpy as np
 
 from phone_ingest.audio.pcm import Pcm
-from phone_ingest.errors import ModelUnavailable, PhoneError, one_line
-from phone_ingest.models.device import Device, choose_device
+from phone_ingest.errors import ModelUnavailable, PhoneError
+from phone_ingest.models.card import Card
+from phone_ingest.models.device import Device, card_of, choose_device, workers_that_fit
 from phone_ingest.models.files import ModelFile
-from phone_ingest.models.networks import load_networks, segmentation_file, voiceprint_file
+from phone_ingest.models.networks import Networks, load_networks, segmentation_file, voiceprint_file
 from phone_ingest.models.tagger import Tagger, tagger_folder
 from phone_ingest.models.whisper import Whisper
 from phone_ingest.models.whisper_files import BASE, SMALL, TINY, TURBO, whisper_folder
 from phone_ingest.records import Brief, Recipe, Voiceprints
 from phone_ingest.settings import Settings
+from phone_ingest.speech.activity import WINDOW
 from phone_ingest.speech.cutting import FOR_TRAINING, Aim
 from phone_ingest.speech.diarizer import Diarizer
 from phone_ingest.speech.fragments import FRAGMENTS
-from phone_ingest.speech.speakers import Diarization
+from phone_ingest.speech.speakers import LONGEST_PROBE, PROBE_STEP, SHORTEST_PROBE, Diarization
 from phone_ingest.speech.stock import StockDiarizer
 from phone_ingest.timeline import RATE
 
@@ -41,8 +45,12 @@ class Engine:
     voiceprint_model: ModelFile | None
     brief: Brief = field(default_factory=Brief)
     recognizers: Mapping[str, ModelFile] = field(default_factory=dict)
-    recognizer_device: Device = "cpu"
     tagger_model: ModelFile | None = None
+    card: Card | None = None
+
+    @property
+    def workers(self) -> int:
+        return workers_that_fit(self.device, self.settings.cores) if self.is_stock else self.settings.cores
 
     @property
     def is_stock(self) -> bool:
@@ -77,7 +85,7 @@ class Engine:
     @property
     def best_recognizer(self) -> str:
         """For machine transcripts, and to listen for personal data."""
-        return self.settings.recognizer or (TURBO if self.recognizer_device == "cuda" else SMALL)
+        return self.settings.recognizer or (TURBO if self.device == "cuda" else SMALL)
 
     @property
     def hears_everything(self) -> bool:
@@ -90,20 +98,17 @@ class Engine:
         if not (names or engine.hears_everything):
             return engine
         files = {name: _recognizer_file(name, folder) for name in names}
-        if self.device == "cuda":
-            device = _recognizer_device(self.settings.device, _recognizer_file(TINY, folder))
-            engine = replace(engine, recognizer_device=device)
         if engine.hears_everything:
             files[engine.best_recognizer] = _recognizer_file(engine.best_recognizer, folder)
         tagger = _tagger_file(self.settings.tagger, folder) if brief.protection.anonymizes else None
         return replace(engine, recognizers=files, tagger_model=tagger)
 
     def recognizer(self, name: str, threads: int) -> Whisper:
-        return _whisper(self.recognizers[name].path, self.recognizer_device, threads)
+        return _whisper(self.recognizers[name].path, self.card or self.device, threads)
 
     def tagger(self, threads: int) -> Tagger:
         assert self.tagger_model
-        return _tagger(self.tagger_model.path, self.recognizer_device, threads)
+        return _tagger(self.tagger_model.path, self.card or self.device, threads)
 
     def time_limit_s(self, num_samples: int) -> float | None:
         """Far beyond what the work needs, to end a hang. A stock pipeline's speed is not ours to know."""
@@ -119,9 +124,12 @@ class Engine:
         """Models are loaded at the first call in each process."""
         if self.is_stock:
             return _stock(self.settings.pyannote_pipeline, self.device)(pcm, threads)
+        return Diarizer(self.networks, 1 if self.card else threads, progress)(pcm)
+
+    @property
+    def networks(self) -> Networks:
         voiceprints = self.voiceprint_model.path if self.voiceprint_model else None
-        networks = _networks(self.device, self.segmentation_model.path, voiceprints)
-        return Diarizer(networks, threads if self.device == "cpu" else 1, progress)(pcm)
+        return _networks(self.card or self.device, self.segmentation_model.path, voiceprints)
 
 
 @cache
@@ -135,23 +143,25 @@ def _recognizer_file(name: str, folder: Path | None) -> ModelFile:
         raise ModelUnavailable(f"{name} checks language and text; {hint}: {error}") from error
 
 
-@cache
-def _recognizer_device(setting: str, file: ModelFile) -> Device:
-    """CTranslate2 may be built for another CUDA than PyTorch is."""
-    try:
-        Whisper(file.path, "cuda", 1).encode([np.zeros(RATE, np.float32)])
-    except (RuntimeError, ValueError) as error:
-        if setting == "cuda":
-            raise PhoneError(f'device = "cuda", but CTranslate2 cannot use it: {one_line(error)}') from error
-        log.warning("Recognizing on the CPU, since CTranslate2 cannot use CUDA: %s", one_line(error))
-        return "cpu"
-    return "cuda"
-
-
 def prepare_engine(settings: Settings) -> Engine:
     """Fetch the models and check the device, so that a run fails before its work and not during it."""
-    device = choose_device(settings.device)
-    engine = Engine(settings, device, Voiceprints.USED, segmentation_file(settings.models), None)
+    engine = _with_models(settings, choose_device(settings.device))
+    if engine.card and not engine.is_stock:
+        threading.Thread(target=_warm_up, args=[engine.networks], daemon=True).start()
+    return engine
+
+
+def _warm_up(networks: Networks) -> None:
+    """The card takes seconds to plan these shapes, and is idle until the first recording is decoded."""
+    with suppress(PhoneError):  # the workers will meet it too, and report it
+        networks.segmentation(np.zeros((1, WINDOW), np.float32))
+        for length in range(SHORTEST_PROBE, LONGEST_PROBE + 1, PROBE_STEP):
+            if networks.voiceprints:
+                networks.voiceprints(np.zeros((1, length), np.float32))
+
+
+def _with_models(settings: Settings, device: Device) -> Engine:
+    engine = Engine(settings, device, Voiceprints.USED, segmentation_file(settings.models), None, card=card_of(device))
     if not settings.voiceprints:
         return engine.forbidding_voiceprints()
     if engine.is_stock:

@@ -25,15 +25,8 @@ def published(engine):
 
 
 @pytest.fixture(scope="module")
-def on_torch(engine):
-    """The CUDA path, on a GPU where there is one and on PyTorch's CPU backend elsewhere."""
-    from phone_ingest.models.on_torch import torch_networks
-
-    return torch_networks(
-        device.choose_device("auto"),
-        engine.segmentation_model.path,
-        engine.voiceprint_model.path,
-    )
+def on_torch(engine, card):
+    return load_networks(card, engine.segmentation_model.path, engine.voiceprint_model.path)
 
 
 @pytest.mark.parametrize("seconds", [0.5, 1.25, 2])
@@ -108,7 +101,7 @@ def test_a_model_that_cannot_be_had_says_where_to_put_it(monkeypatch):
         files.locate(replace(files.SEGMENTATION, name="absent.onnx"), None)
 
 
-def test_pyannote_sends_no_telemetry(on_torch):
+def test_pyannote_sends_no_telemetry():
     from pyannote.audio.telemetry.metrics import is_metrics_enabled
 
     assert not is_metrics_enabled()
