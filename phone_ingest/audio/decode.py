@@ -116,7 +116,8 @@ def _resampled(frames: Iterable[av.AudioFrame], mixer: _Mixer, wanted: int) -> I
             raise Unusable(Reason.NOT_AUDIO, f"its sample rate of {rate} Hz is too low for speech")
         to_floats, resampler = av.AudioResampler("flt"), soxr.ResampleStream(rate, wanted, 1)
         for block in _blocks(alike):
-            for floats in to_floats.resample(block):
+            is_ready = channels == 1 and block.format.name == "fltp"
+            for floats in [block] if is_ready else to_floats.resample(block):
                 mono = mixer(np.asarray(floats.to_ndarray(), np.float32).reshape(-1, channels))
                 yield mono if rate == wanted else resampler.resample_chunk(mono)
         yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)

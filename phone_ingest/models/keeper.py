@@ -3,7 +3,6 @@
 import faulthandler
 import gc
 import logging
-import multiprocessing
 import os
 import pkgutil
 import signal
@@ -21,6 +20,7 @@ from typing import Any, NamedTuple
 
 from phone_ingest.errors import PhoneError, Transient, one_line
 from phone_ingest.models import wire
+from phone_ingest.models.child import start_as_child
 
 TORCH_EXTRA = 'install phone-ingest with its "torch" extra'
 HUNG_S = 300  # for one batch
@@ -67,7 +67,7 @@ Waiting = tuple[Request, Future[list[Any]]]
 
 def keep(listener: socket.socket, device: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    start_as_child()
     first = _accept(listener)  # if starting kills this process, someone hears of it
     try:
         free_bytes = _checked(device)
@@ -85,12 +85,6 @@ def keep(listener: socket.socket, device: str) -> None:
         _Batcher(device).serve(inbox)
     except PhoneError as error:  # only a new process gets a new context
         log.warning("Starting the GPU's process again, since %s", error)
-
-
-def end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 def _checked(device: str) -> int:

@@ -3,7 +3,6 @@
 import logging
 import math
 import multiprocessing
-import threading
 from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from pebble import ProcessExpired, ProcessPool
 from threadpoolctl import threadpool_limits
 
 from phone_ingest.errors import PhoneError, one_line
-from phone_ingest.models.keeper import end_with_parent
+from phone_ingest.models.child import start_as_child
 
 T = TypeVar("T")
 Result = TypeVar("Result")
@@ -98,4 +97,4 @@ def _start_worker(shares: MutableSequence[float]) -> None:
     global _shares
     _shares = shares
     threadpool_limits(1)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    start_as_child()
