@@ -16,15 +16,14 @@ REWRITING = 1  # raise it when `sincnet` or `quantized` changes, to outdate cach
 
 def cpu_networks(segmentation: Path, voiceprints: Path | None) -> Networks:
     return Networks(
-        CpuNetwork(_rewritten(segmentation, "sincnet:with_fast_filters"), batch_size=2),
+        CpuNetwork(_rewritten(segmentation, "sincnet:with_fast_filters"), batch_size=1),
         CpuNetwork(_rewritten(voiceprints, "quantized:quantize")) if voiceprints else None,
     )
 
 
 class CpuNetwork:
-    def __init__(self, model: Path | bytes, batch_size: int = 4) -> None:
-        # Small enough to stay in cache. It is fixed because segmentation finds its int8 scales for each batch.
-        self.batch_size = batch_size
+    def __init__(self, model: Path | bytes, batch_size: int = 8) -> None:
+        self.batch_size = batch_size  # small enough to stay in cache
         self._session = session_of(model)
         self._input = self._session.get_inputs()[0]
 
