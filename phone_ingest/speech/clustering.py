@@ -6,7 +6,7 @@ and near 0.3 for two, for half a second or an hour of speech, so a single thresh
 """
 
 import io
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -81,8 +81,16 @@ class Prints:
 
     def nearest_to(self, prints: "Prints") -> NDArray[np.intp]:
         """For each of `prints`, the row here that is most like it."""
-        blocks = (prints[start : start + BLOCK] for start in range(0, len(prints), BLOCK))
-        return np.concatenate([block.likeness(self).argmax(1) for block in blocks])
+        return np.concatenate([block.likeness(self).argmax(1) for block in prints.blocks()])
+
+    def two_best_for(self, prints: "Prints") -> tuple[Floats, Floats]:
+        """For each of `prints`, its highest likeness to a row here and the next, taken as no less than zero."""
+        ranked = (np.sort(np.pad(block.likeness(self), ((0, 0), (2, 0)))) for block in prints.blocks())
+        second, best = np.concatenate([likeness[:, -2:].copy() for likeness in ranked]).T
+        return best, second
+
+    def blocks(self) -> Iterator["Prints"]:
+        return (self[start : start + BLOCK] for start in range(0, len(self), BLOCK))
 
     def corrected(self) -> Floats:
         """Vectors whose products are likenesses."""
@@ -92,8 +100,8 @@ class Prints:
 def find_speakers(prints: Prints) -> Prints:
     """One pooled print for each speaker."""
     speakers = prints[:0]
-    for start in range(0, len(prints), BLOCK):
-        speakers = _merge(speakers + prints[start : start + BLOCK])
+    for block in prints.blocks():
+        speakers = _merge(speakers + block)
     # A laugh or a shout gives an odd print, which is more likely a main speaker's than a newcomer's.
     small = np.flatnonzero(speakers.seconds <= STRAY_SECONDS)
     main = speakers[speakers.seconds > 2 * STRAY_SECONDS]

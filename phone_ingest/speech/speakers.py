@@ -17,10 +17,12 @@ from phone_ingest.timeline import Span, samples
 
 Embed = Callable[[Sequence[Span]], Prints]
 
-SHORTEST_PROBE, EDGE_PROBE, PROBE, LONGEST_PROBE = samples(0.5), samples(0.75), samples(1.25), samples(2)
+SHORTEST_PROBE, BRIEF_PROBE, PROBE, LONGEST_PROBE = samples(0.5), samples(0.75), samples(1.25), samples(2)
 PROBE_STEP = samples(0.25)  # probes come in few lengths, so that they can be batched
 PROBE_SPACING = samples(6)
 WELL_KNOWN_SECONDS = 5  # of probes, below which a speaker's phrases are heard in full
+MANY_PROBES = 20  # from which brief ones are enough to know the speakers
+CLEAR_LIKENESS, CLEAR_MARGIN = 0.7, 0.35  # of a brief probe, to its speaker and over any other
 TRUSTED_LINK = 0.95
 CERTAIN_LINK = 0.99  # for when no voiceprint will check it
 UNSEEN_CHANGE_LINK = 0.5
@@ -86,21 +88,27 @@ def _middle(span: Span, longest: int) -> Span:
 
 
 def _meet_speakers(solos: Sequence[Span], embed: Embed) -> tuple[Prints, Prints]:
-    """A print for each stretch, and one for each speaker."""
-    prints = embed([_middle(solo, PROBE) for solo in solos])
+    """A print for each stretch, and one for each speaker. Most stretches are plain from a brief hearing."""
+    first = BRIEF_PROBE if len(solos) >= MANY_PROBES else PROBE
+    prints = embed([_middle(solo, first) for solo in solos])
     speakers = find_speakers(prints)
     # Someone who is barely heard may be a known speaker's bad print, so listen for longer.
-    barely_heard = np.flatnonzero(speakers.seconds[speakers.nearest_to(prints)] < WELL_KNOWN_SECONDS)
-    again = [(row, part) for row in barely_heard.tolist() for part in _longer_probes(solos[row])]
+    is_barely_heard = speakers.seconds[speakers.nearest_to(prints)] < WELL_KNOWN_SECONDS
+    best, second = speakers.two_best_for(prints)
+    is_unclear = (best < CLEAR_LIKENESS) | (best - second < CLEAR_MARGIN)
+    again = [
+        (row, part)
+        for row in np.flatnonzero(is_barely_heard | (is_unclear & (first < PROBE))).tolist()
+        if solos[row].length >= first + PROBE_STEP
+        for part in (_in_full(solos[row]) if is_barely_heard[row] else [_middle(solos[row], LONGEST_PROBE)])
+    ]
     if not again:
         return prints, speakers
     prints = prints.replacing([row for row, _ in again], embed([part for _, part in again]))
     return prints, find_speakers(prints)
 
 
-def _longer_probes(solo: Span) -> list[Span]:
-    if solo.length < PROBE + PROBE_STEP:
-        return []
+def _in_full(solo: Span) -> list[Span]:
     middle = (solo.start + solo.end) // 2
     parts = [solo] if solo.length < LONGEST_PROBE + PROBE_STEP else [Span(solo.start, middle), Span(middle, solo.end)]
     return [_middle(part, LONGEST_PROBE) for part in parts]
@@ -150,15 +158,17 @@ def _around_unseen_changes(phrases: Sequence[Phrase], voices: np.ndarray, speake
     for index, (before, after) in enumerate(pairwise(phrases)):
         unseen = after.link >= UNSEEN_CHANGE_LINK and after.span.start - before.span.end < PLAIN_PAUSE
         if unseen and voices[index] != voices[index + 1]:
-            if before.solo.length >= EDGE_PROBE:
-                edges.append((Span(before.solo.end - EDGE_PROBE, before.solo.end), index, index + 1))
-            if after.solo.length >= EDGE_PROBE:
-                edges.append((Span(after.solo.start, after.solo.start + EDGE_PROBE), index + 1, index))
+            if before.solo.length >= BRIEF_PROBE:
+                edges.append((Span(before.solo.end - BRIEF_PROBE, before.solo.end), index, index + 1))
+            if after.solo.length >= BRIEF_PROBE:
+                edges.append((Span(after.solo.start, after.solo.start + BRIEF_PROBE), index + 1, index))
     if not edges:
         return []
     likeness = embed([probe for probe, _, _ in edges]).likeness(speakers)
     return [
-        Span(max(phrases[own].span.start, probe.start - EDGE_PROBE), min(phrases[own].span.end, probe.end + EDGE_PROBE))
+        Span(
+            max(phrases[own].span.start, probe.start - BRIEF_PROBE), min(phrases[own].span.end, probe.end + BRIEF_PROBE)
+        )
         for (probe, own, other), row in zip(edges, likeness, strict=True)
         if row[voices[own]] - row[voices[other]] < EDGE_MARGIN
     ]
