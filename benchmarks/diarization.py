@@ -19,7 +19,7 @@ from pathlib import Path
 from statistics import median
 
 import stages
-from diarizers import Ours, Senko, Stock, timed
+from diarizers import Ours, Senko, Stock, timed, timed_between
 from measuring import CORES, error_rate, ours, output_of, rttm
 from report import hardware, table, write_section
 from talks import talks
@@ -27,7 +27,8 @@ from talks import talks
 from phone_ingest.audio.container import read_header
 from phone_ingest.errors import Unusable
 
-SHORT_S, EXCERPT_S = 60, 30
+SHORT_S = 60
+EXCERPTS_S = 10, 25
 CORE_COUNTS = range(1, min(2, len(CORES)) + 1)
 
 
@@ -51,7 +52,7 @@ def by_processor_time(files, build_arguments):
     for core in CORES[: len(CORE_COUNTS)]:
         cores.put(core)
     with ProcessPoolExecutor(len(CORE_COUNTS), context, _take_a_core, [cores]) as pool:
-        stock = pool.submit(timed, Stock, files[0], EXCERPT_S)
+        stock = pool.submit(timed_between, Stock, files[0], *EXCERPTS_S)
         by_stage = pool.submit(stages.seconds_by_stage, *build_arguments)
         runs = [{path: pool.submit(timed, kind, path) for path in files} for kind in (Ours, Senko)]
     return stock.result(), by_stage.result(), *({path: run.result() for path, run in some.items()} for some in runs)
@@ -81,13 +82,16 @@ def described(lengths):
     for path, seconds in lengths.items():
         formats[path.suffix] += seconds / 60
     return (
-        f"{formats.total():.0f} minutes in {len(lengths)} files of {min(lengths.values()):.0f} to "
-        f"{max(lengths.values()):.0f} s ({', '.join(f'{n:.0f} minutes of `{kind}`' for kind, n in formats.items())})"
+        f"{formats.total():.1f} minutes in {len(lengths)} files of {min(lengths.values()):.0f} to "
+        f"{max(lengths.values()):.0f} s ({', '.join(f'{n:.1f} minutes of `{kind}`' for kind, n in formats.items())})"
     )
 
 
 def measure(folder, source, work):
-    files = list(recordings_in(folder))
+    stated = recordings_in(folder) if folder.is_dir() else {}
+    if max(stated.values(), default=0) < max(EXCERPTS_S):
+        sys.exit(f"{folder} must be a folder with a recording of at least {max(EXCERPTS_S)} s")
+    files = list(stated)
     (audio := work / "audio").mkdir()
     for path in files:  # without their transcripts
         shutil.copy(path, audio)
@@ -99,7 +103,7 @@ def measure(folder, source, work):
     rows = [*like_for_like("", files, our_runs, senko_runs)]
     if 0 < len(short := [path for path in files if lengths[path] < SHORT_S]) < len(files):
         rows += like_for_like(f", on the files under {SHORT_S} s", short, our_runs, senko_runs)
-    rows.append(row(f"pyannote.audio {version('pyannote.audio')}, on {stock.audio_s:.0f} s", 1, hourly([stock]), senko))
+    rows.append(row(f"pyannote.audio {version('pyannote.audio')}", 1, hourly([stock]), senko))
 
     for cores in CORE_COUNTS:
         seconds = ours(cores, "diarize", audio, "--out", work / "rttm") / hours

@@ -99,5 +99,11 @@ def timed(kind, path, at_most_s=None):
     return Timed(pcm.num_samples / RATE, seconds, turns)
 
 
+def timed_between(kind, path, shorter_s, longer_s):
+    """What the further seconds cost. A sliding window hears the ends of a recording less, so an excerpt flatters it."""
+    shorter, longer = timed(kind, path, shorter_s), timed(kind, path, longer_s)
+    return Timed(longer.audio_s - shorter.audio_s, longer.processor_s - shorter.processor_s, Annotation())
+
+
 def _opening(pcm, seconds):
     return replace(pcm, num_samples=min(pcm.num_samples, samples(seconds)))
