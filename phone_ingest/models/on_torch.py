@@ -19,7 +19,7 @@ Forward = Callable[[Tensor], Tensor]
 
 
 class Replayed:
-    """As a CUDA graph for each shape: launching small kernels takes ten times as long as running them.
+    """As a CUDA graph for each shape: launching CAM++'s small kernels takes ten times as long as running them.
 
     The next call overwrites the result.
     """
@@ -99,13 +99,14 @@ class LeanGraph:
 
 class _Network:
     kind: ClassVar[type[PyanNet | LeanGraph]]
+    is_replayed: ClassVar[bool]
     most_rows = 128
 
     def __init__(self, path: Path, device: str) -> None:
         graph = onnx.load(path).graph
         weights = {tensor.name: torch.tensor(numpy_helper.to_array(tensor)) for tensor in graph.initializer}
         forward = self.kind(graph, weights, device, precision(device))
-        self._forward, self._device = Replayed(forward) if device == "cuda" else forward, device
+        self._forward, self._device = Replayed(forward) if self.is_replayed and device == "cuda" else forward, device
 
     def forward(self, rows: Sequence[Floats], length: int) -> Floats:
         # On a GPU each new shape is planned anew, which costs more than the rows that fill a batch up.
@@ -114,8 +115,8 @@ class _Network:
 
 
 class Segmentation(_Network):
-    kind = PyanNet
+    kind, is_replayed = PyanNet, False
 
 
 class Voiceprints(_Network):
-    kind = LeanGraph
+    kind, is_replayed = LeanGraph, True
