@@ -34,7 +34,6 @@ from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import Policy
 from phone_ingest.settings import Settings, SplitSettings
 from phone_ingest.store import layout
-from phone_ingest.store.copying import copy_changed
 from phone_ingest.store.objects import open_objects
 from phone_ingest.store.store import Store
 from tests.services import seaweedfs
@@ -160,7 +159,8 @@ def made(folder, hours):
         gc.disable()
         generate(partial := Path(tempfile.mkdtemp(dir=folder.parent)), hours)
         partial.rename(folder)
-    Ledger.kept(Store(str(folder)))  # by today's code
+    Ledger.kept(store := Store(str(folder)))  # by today's code
+    store.catalogue.forget_history()
 
 
 def on_a_copy(step, folder):
@@ -175,9 +175,9 @@ def on_s3(folder, proxy):
     """The requests of a night, by method, and the bytes that it adds, by folder, for the hours that came in."""
     local, url = Store(str(folder)), f"s3://corpus/{folder.name}"
     remote, held = open_objects(url), (layout.voiceprints(one.content) for one in local.catalogue.draw().held)
-    for key in (layout.SECRET, layout.MARKER, *held):
+    keys = (key for folder in (layout.CATALOGUE, *Area) for key in local.objects.keys(folder))
+    for key in (layout.SECRET, layout.MARKER, *held, *keys):
         remote.write(key, local.objects.read(key))
-    copy_changed(local.objects, remote, [layout.CATALOGUE, *Area])
 
     def sizes():
         return Counter({e.key: e.size for area in ("private", *Area) for e in remote.entries(area)})
@@ -214,7 +214,7 @@ def s3_figures(folders):
         ]
     )
     return (
-        f"The same night on SeaweedFS takes in {built['hours_in']:.2f} h as {sum(built['recordings'].values())} files, "
+        f"The same night on SeaweedFS takes in {built['hours_in']:.2f} h as {built['recordings']['released']} files, "
         f"and releases {built['hours_out']:.2f} h.\n\n{table(['', *(f'{hours:,} h' for hours in SIZES)], rows)}"
     )
 
