@@ -21,6 +21,7 @@ SHORTEST_PROBE, BRIEF_PROBE, PROBE, LONGEST_PROBE = samples(0.5), samples(0.75),
 PROBE_STEP = samples(0.25)  # probes come in few lengths, so that they can be batched
 PROBE_SPACING = samples(6)
 WELL_KNOWN_SECONDS = 5  # of probes, below which a speaker's phrases are heard in full
+WELL_KNOWN_SHARE = 0.01  # of all probes: over hours, even one speaker's odd prints add up to seconds
 MANY_PROBES = 20  # from which brief ones are enough to know the speakers
 CLEAR_LIKENESS, CLEAR_MARGIN = 0.7, 0.35  # of a brief probe, to its speaker and over any other
 TRUSTED_LINK = 0.95
@@ -92,20 +93,23 @@ def _meet_speakers(solos: Sequence[Span], embed: Embed) -> tuple[Prints, Prints]
     first = BRIEF_PROBE if len(solos) >= MANY_PROBES else PROBE
     prints = embed([_middle(solo, first) for solo in solos])
     speakers = find_speakers(prints)
+    nearest = speakers.nearest_to(prints)
+    is_well_known = speakers.seconds >= max(WELL_KNOWN_SECONDS, WELL_KNOWN_SHARE * speakers.seconds.sum())
     # Someone who is barely heard may be a known speaker's bad print, so listen for longer.
-    is_barely_heard = speakers.seconds[speakers.nearest_to(prints)] < WELL_KNOWN_SECONDS
-    best, second = speakers.two_best_for(prints)
+    is_barely_heard = speakers.seconds[nearest] < WELL_KNOWN_SECONDS
+    best, second = speakers[is_well_known].two_best_for(prints)
     is_unclear = (best < CLEAR_LIKENESS) | (best - second < CLEAR_MARGIN)
+    # A phrase that keeps coming back pools with itself, though each time it is clearly a known speaker's.
+    is_refrain = ~(is_well_known[nearest] | is_barely_heard | is_unclear)
     again = [
         (row, part)
         for row in np.flatnonzero(is_barely_heard | (is_unclear & (first < PROBE))).tolist()
         if solos[row].length >= first + PROBE_STEP
         for part in (_in_full(solos[row]) if is_barely_heard[row] else [_middle(solos[row], LONGEST_PROBE)])
     ]
-    if not again:
-        return prints, speakers
-    prints = prints.replacing([row for row, _ in again], embed([part for _, part in again]))
-    return prints, find_speakers(prints)
+    if again:
+        prints = prints.replacing([row for row, _ in again], embed([part for _, part in again]))
+    return prints, find_speakers(prints[~is_refrain]) if again or is_refrain.any() else speakers
 
 
 def _in_full(solo: Span) -> list[Span]:
