@@ -22,7 +22,7 @@ def cpu_networks(segmentation: Path, voiceprints: Path | None) -> Networks:
 
 
 class CpuNetwork:
-    def __init__(self, model: Path | bytes, batch_size: int = 8) -> None:
+    def __init__(self, model: Path | bytes, batch_size: int = 4) -> None:
         self.batch_size = batch_size  # small enough to stay in cache
         self._session = session_of(model)
         self._input = self._session.get_inputs()[0]
@@ -37,6 +37,7 @@ def session_of(model: Path | bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # Callers run whole batches on their own threads, which scales better than splitting operators.
     options.intra_op_num_threads = 1
+    options.enable_mem_pattern = False  # or it keeps a buffer for each shape of batch
     options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 

@@ -105,7 +105,7 @@ def _meet_speakers(solos: Sequence[Span], embed: Embed) -> tuple[Prints, Prints]
         (row, part)
         for row in np.flatnonzero(is_barely_heard | (is_unclear & (first < PROBE))).tolist()
         if solos[row].length >= first + PROBE_STEP
-        for part in (_in_full(solos[row]) if is_barely_heard[row] else [_middle(solos[row], LONGEST_PROBE)])
+        for part in (_in_full(solos[row]) if is_barely_heard[row] else [_middle(solos[row], PROBE)])
     ]
     if again:
         prints = prints.replacing([row for row, _ in again], embed([part for _, part in again]))
