@@ -1,5 +1,6 @@
 """Opens audio and video files, and learns what their headers promise without decoding them."""
 
+import errno
 import math
 import os
 import re
@@ -12,7 +13,7 @@ from typing import Any, BinaryIO
 import av
 from av.container import InputContainer
 
-from phone_ingest.errors import Unusable
+from phone_ingest.errors import Transient, Unusable
 from phone_ingest.records import Reason
 from phone_ingest.timeline import samples
 
@@ -104,6 +105,8 @@ def open_audio(file: BinaryIO) -> Iterator[tuple[InputContainer, av.AudioStream]
     try:
         container = av.open(source, "r", container_options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
+        if not isinstance(error, av.FFmpegError) and error.errno == errno.EIO:  # the disk's fault, and it may pass
+            raise Transient(f"it cannot be read: {error.strerror}") from error
         if head[4:8] == b"ftyp":
             raise Unusable(Reason.TRUNCATED, "it is cut short: the MP4 index is missing") from error
         raise Unusable(Reason.NOT_AUDIO, "it is not audio or video in a known format") from error

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import BinaryIO
 
+from pydantic import ValidationError
+
 from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.fingerprint import marks_of
 from phone_ingest.audio.pcm import Pcm, to_flac
@@ -42,7 +44,7 @@ def analyse(task: Task, allowance: Allowance) -> Analysis:
     """The result is named by the original and the recipe, so a retry finds it and does nothing twice."""
     objects, recipe = _objects(task.store_url), task.engine.recipe
     result = layout.result(task.content, recipe.id)
-    with suppress(Missing):
+    with suppress(Missing, ValidationError):  # a damaged one is made again
         earlier = Analysis.model_validate_json(objects.read(result))
         if not earlier.bundle or objects.exists(earlier.bundle):
             return earlier

@@ -17,7 +17,7 @@ from phone_ingest.store.database import query, tuples
 from phone_ingest.store.store import Store
 
 # What other code worked out is not trusted, even under the same version number.
-RULES = digest(*(path.read_text("utf-8") for path in sorted(Path(__file__).parents[1].rglob("*.py"))))
+RULES = digest(*(path.read_text("utf-8") for path in sorted(Path(__file__).parents[2].rglob("*.py"))))
 
 
 class Ledger:

@@ -76,8 +76,7 @@ def _analyses(store: Store, needed: Sequence[Need], engine: Engine, progress: Pr
             missing[models] = Fault(reason=Reason.UNPROTECTED, detail=f"it cannot be anonymized: {error}")
             log.warning("Withholding audio, since %s", missing[models].detail)
         yield Analysis(content=content, recipe=unprepared.recipe, num_samples=0, fault=missing[models])
-    cores = engine.settings.cores
-    for task, result in run_jobs(analyse, jobs, workers_that_fit(engine.device, cores), cores, progress):
+    for task, result in run_jobs(analyse, jobs, engine.workers, engine.settings.cores, progress):
         yield _failed(task, result) if isinstance(result, PhoneError) else result
 
 
