@@ -10,8 +10,8 @@ import soundfile
 
 from phone_ingest.audio.decode import decode
 from phone_ingest.models.networks import load_networks, segmentation_file, voiceprint_file
-from phone_ingest.pipeline.audit import lineage
 from phone_ingest.pipeline.build import build
+from phone_ingest.pipeline.maintaining.audit import lineage
 from phone_ingest.records import Description, Protection, Rights
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store

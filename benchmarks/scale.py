@@ -24,11 +24,11 @@ from report import hardware, table, write_section
 from scale_store import generate, generated
 from talks import talks
 
-from phone_ingest.pipeline.echoes import find_echoes
-from phone_ingest.pipeline.ledger import Ledger
-from phone_ingest.pipeline.needs import batches, needs
-from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.splits import redraw, settle
+from phone_ingest.pipeline.judging.ledger import Ledger
+from phone_ingest.pipeline.judging.screening import screen
+from phone_ingest.pipeline.processing.echoes import find_echoes
+from phone_ingest.pipeline.processing.needs import batches, needs
+from phone_ingest.pipeline.splitting.splits import redraw, settle
 from phone_ingest.records import Area, now
 from phone_ingest.release.shelf import Shelf
 from phone_ingest.rights.gate import Policy

@@ -16,11 +16,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from phone_ingest.audio.fingerprint import TIME_BITS
+from phone_ingest.pipeline.judging.screening import screen
+from phone_ingest.pipeline.maintaining.upkeep import compact
 from phone_ingest.pipeline.release import release
-from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.splits import settle
-from phone_ingest.pipeline.upkeep import compact
-from phone_ingest.pipeline.voices import gather_voices
+from phone_ingest.pipeline.splitting.splits import settle
+from phone_ingest.pipeline.splitting.voices import gather_voices
 from phone_ingest.records import (
     Analysis,
     Area,

@@ -14,7 +14,7 @@ import numpy as np
 from measuring import CORES, ours, output_of
 from spellchecker import SpellChecker
 
-from phone_ingest.pipeline.indexing import index
+from phone_ingest.pipeline.finding.indexing import index
 from phone_ingest.records import (
     Analysis,
     Brief,

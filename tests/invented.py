@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phone_ingest.audio.pcm import to_flac
-from phone_ingest.pipeline.audit import lineage
+from phone_ingest.pipeline.maintaining.audit import lineage
 from phone_ingest.pipeline.release import release
 from phone_ingest.records import (
     Analysis,

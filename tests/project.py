@@ -4,9 +4,9 @@ import json
 from datetime import date
 from functools import cache
 
-from phone_ingest.pipeline.budget import Budget
-from phone_ingest.pipeline.facts import standings
 from phone_ingest.pipeline.harvest import harvest
+from phone_ingest.pipeline.harvesting.budget import Budget
+from phone_ingest.pipeline.judging.facts import standings
 from phone_ingest.pipeline.process import process
 from phone_ingest.pipeline.release import release
 from phone_ingest.settings import load_settings

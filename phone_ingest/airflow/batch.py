@@ -6,8 +6,8 @@ Usage: python -m phone_ingest.airflow.batch STORE BATCH [REDO]. It prints the or
 import sys
 
 from phone_ingest.cli import display
-from phone_ingest.pipeline.needs import Batch, Redo
 from phone_ingest.pipeline.process import process_batch
+from phone_ingest.pipeline.processing.needs import Batch, Redo
 from phone_ingest.settings import load_settings
 from phone_ingest.speech.engine import prepare_engine
 from phone_ingest.store.store import Store

@@ -5,7 +5,8 @@ from airflow.sdk.exceptions import AirflowSkipException
 from phone_ingest.airflow.steps import opened
 from phone_ingest.cli import display
 from phone_ingest.errors import PhoneError, counted
-from phone_ingest.pipeline import backup, release, upkeep
+from phone_ingest.pipeline import release
+from phone_ingest.pipeline.maintaining import backup, upkeep
 
 
 def withdraw() -> None:

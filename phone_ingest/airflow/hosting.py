@@ -13,7 +13,7 @@ from fastapi import HTTPException
 
 from phone_ingest.airflow.connection import connect
 from phone_ingest.airflow.stewarding import takedown_params, takedown_request
-from phone_ingest.pipeline.targets import Request
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.settings import Settings
 from phone_ingest.steward.desk import desk
 from phone_ingest.steward.host import Host, Visitor

@@ -11,8 +11,8 @@ from phone_ingest.airflow.steps import Params, connected, listed, opened
 from phone_ingest.cli import reports
 from phone_ingest.errors import PhoneError, counted
 from phone_ingest.pipeline import harvest as harvesting
-from phone_ingest.pipeline.budget import Budget
-from phone_ingest.pipeline.needs import Redo, batches, needs
+from phone_ingest.pipeline.harvesting.budget import Budget
+from phone_ingest.pipeline.processing.needs import Redo, batches, needs
 from phone_ingest.records import Outcome
 from phone_ingest.sources.base import Scope
 from phone_ingest.sources.registry import chosen_sources

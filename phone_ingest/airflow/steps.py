@@ -9,7 +9,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowSkipException
 
 from phone_ingest.airflow.connection import connect
 from phone_ingest.errors import PhoneError, Transient
-from phone_ingest.pipeline.backup import check_is_not_lost
+from phone_ingest.pipeline.maintaining.backup import check_is_not_lost
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import NoStore, Store
 

@@ -9,10 +9,10 @@ from phone_ingest.cli import display, reports
 from phone_ingest.cli.takedown import show_unreached
 from phone_ingest.errors import PhoneError, counted
 from phone_ingest.pipeline import release
-from phone_ingest.pipeline.imports import Import
-from phone_ingest.pipeline.preview import preview
+from phone_ingest.pipeline.harvesting.imports import Import
+from phone_ingest.pipeline.stewarding.preview import preview
+from phone_ingest.pipeline.stewarding.targets import KINDS, Request, seconds
 from phone_ingest.pipeline.takedown import record_takedown
-from phone_ingest.pipeline.targets import KINDS, Request, seconds
 from phone_ingest.settings import validated
 from phone_ingest.steward.pages import duration
 from phone_ingest.store.store import store_if_any

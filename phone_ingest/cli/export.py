@@ -11,7 +11,7 @@ from phone_ingest.cli.steward import By
 if TYPE_CHECKING:
     from phone_ingest.exports.notice import Summary
     from phone_ingest.exports.parts import Layout
-    from phone_ingest.pipeline.export import Order
+    from phone_ingest.pipeline.exporting.export import Order
 
 UrlsOption = Annotated[
     list[str] | None, Option("--url", metavar="URL", help="A release's public/, in place of a store. Not recorded.")
@@ -44,7 +44,7 @@ def export(
     from phone_ingest.cli.display import clock, say
     from phone_ingest.errors import counted
     from phone_ingest.exports.notice import NOTICE
-    from phone_ingest.pipeline.export import Order
+    from phone_ingest.pipeline.exporting.export import Order
     from phone_ingest.settings import validated
 
     asked = {"format": format, "version": version, "subset": subset, "split": split, "where": where, "hours": hours}
@@ -70,7 +70,7 @@ def exported(
     write: "Layout | None" = None,
 ) -> "Summary":
     from phone_ingest.cli.display import progress, say
-    from phone_ingest.pipeline.export import export_release, export_store
+    from phone_ingest.pipeline.exporting.export import export_release, export_store
 
     if urls and store:
         raise BadParameter("give --store or --url, not both")

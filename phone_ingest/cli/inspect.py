@@ -56,12 +56,12 @@ def verify(
     """Check every retained release against its checksums and the catalogue."""
     from phone_ingest.cli import display
     from phone_ingest.errors import counted
-    from phone_ingest.pipeline.audit import verify
-    from phone_ingest.pipeline.policy import record_policy
+    from phone_ingest.pipeline.judging.policy import record_policy
+    from phone_ingest.pipeline.maintaining.audit import verify
 
     opened = existing_store(store, settings := settings_from(config))
     if mends:
-        from phone_ingest.pipeline.repair import repair
+        from phone_ingest.pipeline.maintaining.repair import repair
 
         problems = repair(opened, settings, lambda line: display.say(f"Mended: {line}"))
         lines = [f"Not mended: {problem}" for problem in problems]
@@ -86,7 +86,7 @@ def lineage(
 
     from phone_ingest.cli import display
     from phone_ingest.errors import counted
-    from phone_ingest.pipeline.audit import lineage
+    from phone_ingest.pipeline.maintaining.audit import lineage
 
     fragments = lineage(existing_store(store, settings_from(config)))
     with out.open("wb") as file:

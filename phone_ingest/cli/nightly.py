@@ -146,8 +146,8 @@ def _harvest(
     limit: int | None,
     dry_run: bool,
 ) -> dict[str, "Report"]:
-    from phone_ingest.pipeline.budget import Budget
     from phone_ingest.pipeline.harvest import harvest
+    from phone_ingest.pipeline.harvesting.budget import Budget
     from phone_ingest.sources.base import Scope
     from phone_ingest.sources.registry import chosen_sources
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from phone_ingest.cli.display import clock, say, say_some
 from phone_ingest.errors import PhoneError, counted
 from phone_ingest.pipeline.harvest import Report
-from phone_ingest.pipeline.needs import Need, hours_of
+from phone_ingest.pipeline.processing.needs import Need, hours_of
 
 # For an hour of audio, as docs/performance.md measures them. Clips are kept once unpacked and once in shards.
 CLIP_BYTES, CORE_SECONDS, ANONYMIZING_CORE_SECONDS = 2 * 60e6, 40, 1_000

@@ -13,7 +13,7 @@ from typer import Argument, BadParameter, Option
 from phone_ingest.cli.options import ConfigOption, JsonOption, StoreOption, existing_store, settings_from
 
 if TYPE_CHECKING:
-    from phone_ingest.pipeline.finding import Coverage, Found
+    from phone_ingest.pipeline.finding.keywords import Coverage, Found
     from phone_ingest.search.reference import Measures
     from phone_ingest.settings import Settings
     from phone_ingest.store.store import Store
@@ -39,7 +39,7 @@ def search(
         # A query is soon over, and would spend much of its time looking for garbage in vain.
         gc.disable()
         atexit.register(gc.freeze)
-    from phone_ingest.pipeline.finding import LIMIT, Corpus
+    from phone_ingest.pipeline.finding.keywords import LIMIT, Corpus
     from phone_ingest.privacy.lists import read_list
     from phone_ingest.search.query import LEAST_CONFIDENCE, Query
 
@@ -66,7 +66,7 @@ def search(
 def _index(store: "Store", settings: "Settings") -> Exception | None:
     from phone_ingest.cli import display
     from phone_ingest.errors import PhoneError
-    from phone_ingest.pipeline.recognizing import index_audio
+    from phone_ingest.pipeline.finding.recognizing import index_audio
     from phone_ingest.speech.engine import prepare_engine
 
     with display.progress("Hearing") as progress:

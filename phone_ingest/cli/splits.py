@@ -10,7 +10,7 @@ from phone_ingest.cli.options import ConfigOption, JsonOption, StoreOption, exis
 from phone_ingest.cli.steward import By
 
 if TYPE_CHECKING:
-    from phone_ingest.pipeline.split_report import SplitReport
+    from phone_ingest.pipeline.splitting.split_report import SplitReport
 
 splits = Typer(rich_markup_mode=None)
 
@@ -20,7 +20,7 @@ def show(context: Context, store: StoreOption = None, as_json: JsonOption = Fals
     """Show dev and test, and what is kept out of train for their sake. Or freeze them."""
     if context.invoked_subcommand:
         return
-    from phone_ingest.pipeline.split_report import split_report
+    from phone_ingest.pipeline.splitting.split_report import split_report
 
     report = split_report(existing_store(store, settings_from(config)))
     if as_json:
@@ -39,8 +39,8 @@ def freeze(
     """Fix dev and test for good, as the latest release has them."""
     from phone_ingest.cli.display import say
     from phone_ingest.errors import PhoneError
-    from phone_ingest.pipeline.split_report import split_report
-    from phone_ingest.pipeline.splits import freeze
+    from phone_ingest.pipeline.splitting.split_report import split_report
+    from phone_ingest.pipeline.splitting.splits import freeze
 
     seen = (opened := existing_store(store, settings_from(config))).catalogue.draw()
     _show(report := split_report(opened))
@@ -59,8 +59,8 @@ def freeze(
 def redraw(store: StoreOption = None, config: ConfigOption = None) -> None:
     """Choose provisional dev and test sets again, from today's corpus and settings."""
     from phone_ingest.cli.display import say
-    from phone_ingest.pipeline.policy import record_policy
-    from phone_ingest.pipeline.splits import redraw
+    from phone_ingest.pipeline.judging.policy import record_policy
+    from phone_ingest.pipeline.splitting.splits import redraw
 
     record_policy(opened := existing_store(store, settings := settings_from(config)), settings)
     made = redraw(opened, settings.splits)

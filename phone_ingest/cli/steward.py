@@ -23,7 +23,7 @@ review = Typer(rich_markup_mode=None)
 
 def _store(store: str | None, config: Path | None) -> "Store":
     """With today's agreements, so that nobody decides on yesterday's."""
-    from phone_ingest.pipeline.policy import record_policy
+    from phone_ingest.pipeline.judging.policy import record_policy
 
     opened = existing_store(store, settings := settings_from(config))
     record_policy(opened, settings)
@@ -37,9 +37,9 @@ def cases(context: Context, store: StoreOption = None, config: ConfigOption = No
         return
     from phone_ingest.cli.display import clock, say
     from phone_ingest.errors import counted
-    from phone_ingest.pipeline.ledger import Ledger
-    from phone_ingest.pipeline.review import cases_of
+    from phone_ingest.pipeline.judging.ledger import Ledger
     from phone_ingest.pipeline.status import HOUR
+    from phone_ingest.pipeline.stewarding.review import cases_of
 
     found = cases_of(Ledger(_store(store, config)))
     for case in found:
@@ -65,7 +65,7 @@ def listen(
 ) -> None:
     """Write a sample of its clips, as they would be released."""
     from phone_ingest.cli.display import say
-    from phone_ingest.pipeline.review import listen
+    from phone_ingest.pipeline.stewarding.review import listen
 
     say(f"Wrote {len(listen(_store(store, config), target, out, by))} clips to {out}")
 
@@ -75,7 +75,7 @@ def approve(target: Target, why: Why, by: By, store: StoreOption = None, config:
     """Let it be published at the next release, or lift its refusal."""
     from phone_ingest.cli.display import say
     from phone_ingest.errors import counted
-    from phone_ingest.pipeline.review import approve
+    from phone_ingest.pipeline.stewarding.review import approve
 
     count = approve(_store(store, config), target, by, why)
     say(f"Recorded for {counted(count, 'recording')}, from the next release on")
@@ -87,7 +87,7 @@ def refuse(target: Target, why: Why, by: By, store: StoreOption = None, config: 
     from phone_ingest.cli.display import say
     from phone_ingest.errors import counted
     from phone_ingest.pipeline.release import withdraw
-    from phone_ingest.pipeline.review import refuse
+    from phone_ingest.pipeline.stewarding.review import refuse
 
     opened = existing_store(store, settings := settings_from(config))
     count = refuse(opened, target, by, why)
@@ -106,7 +106,7 @@ def voice(
 ) -> None:
     """Say whose a voice is, so that it gets that person's attributes."""
     from phone_ingest.cli.display import say
-    from phone_ingest.pipeline.review import name_voice
+    from phone_ingest.pipeline.stewarding.review import name_voice
 
     name_voice(_store(store, config), origin, number, speaker, by)
     say(f"Voice {number} is {speaker} from the next release on")
@@ -121,7 +121,7 @@ def supply_text(
 ) -> None:
     """Give a book the text that was read."""
     from phone_ingest.cli.display import say
-    from phone_ingest.pipeline.review import supply_text
+    from phone_ingest.pipeline.stewarding.review import supply_text
 
     say(f"{file} is now the text of {supply_text(_store(store, config), book, file, by)}")
 
@@ -131,7 +131,7 @@ def explain(
 ) -> None:
     """Show why a recording is public, internal or left out."""
     from phone_ingest.cli.display import say
-    from phone_ingest.pipeline.explain import explain
+    from phone_ingest.pipeline.stewarding.explain import explain
 
     for found in explain(_store(store, config), target):
         if as_json:

@@ -12,13 +12,13 @@ from phone_ingest.cli.options import ConfigOption, JsonOption, StoreOption, exis
 from phone_ingest.cli.steward import By
 
 if TYPE_CHECKING:
-    from phone_ingest.pipeline.preview import Preview
+    from phone_ingest.pipeline.stewarding.preview import Preview
     from phone_ingest.records import Unreached
 
 
 def _time(text: str) -> float:
     from phone_ingest.errors import PhoneError
-    from phone_ingest.pipeline.targets import seconds
+    from phone_ingest.pipeline.stewarding.targets import seconds
 
     try:
         return seconds(text)
@@ -44,10 +44,10 @@ def takedown(
     """Erase audio from every release and from the store, for good."""
     from phone_ingest.cli.display import say
     from phone_ingest.errors import PhoneError
-    from phone_ingest.pipeline.preview import preview
     from phone_ingest.pipeline.release import withdraw
+    from phone_ingest.pipeline.stewarding.preview import preview
+    from phone_ingest.pipeline.stewarding.targets import Request
     from phone_ingest.pipeline.takedown import record_takedown
-    from phone_ingest.pipeline.targets import Request
     from phone_ingest.settings import validated
 
     names = {"origin": origin, "speaker": speaker, "channel": channel, "agreement": agreement, "key": key}
@@ -71,8 +71,8 @@ def receipts(store: StoreOption = None, as_json: JsonOption = False, config: Con
     """List the takedowns: when, by whom, why and how much."""
     from phone_ingest.cli.display import clock, say
     from phone_ingest.errors import counted
+    from phone_ingest.pipeline.judging.tombstones import Tombstones
     from phone_ingest.pipeline.status import HOUR
-    from phone_ingest.pipeline.tombstones import Tombstones
 
     for receipt in Tombstones(existing_store(store, settings_from(config))).receipts:
         if as_json:

@@ -19,9 +19,9 @@ def reprocess(
     """Cut old recordings again with today's settings and models, after showing the cost."""
     from phone_ingest.cli import display, reports
     from phone_ingest.errors import PhoneError
-    from phone_ingest.pipeline.ledger import Ledger
-    from phone_ingest.pipeline.needs import Redo
+    from phone_ingest.pipeline.judging.ledger import Ledger
     from phone_ingest.pipeline.process import due, process
+    from phone_ingest.pipeline.processing.needs import Redo
     from phone_ingest.speech.engine import prepare_engine
 
     opened = existing_store(store, settings := settings_from(config))
@@ -45,8 +45,8 @@ def reprocess(
 def upkeep(store: StoreOption = None, config: ConfigOption = None) -> None:
     """Apply expired agreements, remove orphans, compact the catalogue and verify some shards."""
     from phone_ingest.cli.display import say
+    from phone_ingest.pipeline.maintaining.upkeep import compact, remove_orphans, verify_in_turn
     from phone_ingest.pipeline.release import withdraw
-    from phone_ingest.pipeline.upkeep import compact, remove_orphans, verify_in_turn
 
     withdraw(opened := existing_store(store, settings := settings_from(config)), settings)
     say(f"Removed {remove_orphans(opened) / 1e6:,.1f} MB of orphans")
@@ -64,7 +64,7 @@ def backup(
     """Copy what has changed to a backup, which every later takedown then reaches too."""
     from phone_ingest.cli.display import say
     from phone_ingest.errors import PhoneError
-    from phone_ingest.pipeline.backup import Backup, back_up_whole
+    from phone_ingest.pipeline.maintaining.backup import Backup, back_up_whole
 
     opened = existing_store(store, settings := settings_from(config))
     before = Backup.read(opened).url
@@ -86,7 +86,7 @@ def restore(
 ) -> None:
     """Make a new store from a backup, without anything that was taken down since."""
     from phone_ingest.cli.display import say
-    from phone_ingest.pipeline.restore import restore
+    from phone_ingest.pipeline.maintaining.restore import restore
 
     restored = restore(backup, store_url(store, settings := settings_from(config)), settings, newest)
     say(f"Restored to {restored.objects.url}. Next: verify, release, and backup.")

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.backup import check_is_not_lost
-from phone_ingest.pipeline.intake import Known, fetch
-from phone_ingest.pipeline.policy import gate_of
+from phone_ingest.pipeline.harvesting.intake import Known, fetch
+from phone_ingest.pipeline.judging.policy import gate_of
+from phone_ingest.pipeline.maintaining.backup import check_is_not_lost
 from phone_ingest.pipeline.process import process
 from phone_ingest.pipeline.release import release, withdraw
 from phone_ingest.pipeline.status import Status, status

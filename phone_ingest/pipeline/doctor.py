@@ -14,7 +14,7 @@ from phone_ingest.errors import PhoneError, counted, one_line
 from phone_ingest.models.device import choose_device
 from phone_ingest.models.networks import load_networks, segmentation_file, voiceprint_file
 from phone_ingest.models.whisper_files import TINY
-from phone_ingest.pipeline.policy import gate_of
+from phone_ingest.pipeline.judging.policy import gate_of
 from phone_ingest.privacy.lists import read_list
 from phone_ingest.records import Brief, Protection
 from phone_ingest.settings import Settings

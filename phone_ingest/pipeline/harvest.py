@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from phone_ingest.errors import Paused, PhoneError, Unusable, one_line
-from phone_ingest.pipeline.backup import check_is_not_lost
-from phone_ingest.pipeline.budget import Budget
-from phone_ingest.pipeline.intake import Known, fetch, keep_text, with_length
-from phone_ingest.pipeline.policy import gate_of, record_policy
+from phone_ingest.pipeline.harvesting.budget import Budget
+from phone_ingest.pipeline.harvesting.intake import Known, fetch, keep_text, with_length
+from phone_ingest.pipeline.judging.policy import gate_of, record_policy
+from phone_ingest.pipeline.maintaining.backup import check_is_not_lost
 from phone_ingest.pipeline.status import HOUR, Notice
 from phone_ingest.records import ON_THE_WEB, Recording, Work, now
 from phone_ingest.rights.gate import Gate

@@ -6,12 +6,11 @@ from dataclasses import replace
 from itertools import islice
 
 from phone_ingest.errors import ModelUnavailable, PhoneError
-from phone_ingest.models.device import workers_that_fit
-from phone_ingest.pipeline.analyse import Task, analyse
-from phone_ingest.pipeline.deriving import derive
-from phone_ingest.pipeline.echoes import find_echoes
-from phone_ingest.pipeline.needs import EVERYTHING, Batch, Need, Redo, needs
-from phone_ingest.pipeline.policy import record_policy
+from phone_ingest.pipeline.judging.policy import record_policy
+from phone_ingest.pipeline.processing.analyse import Task, analyse
+from phone_ingest.pipeline.processing.deriving import derive
+from phone_ingest.pipeline.processing.echoes import find_echoes
+from phone_ingest.pipeline.processing.needs import EVERYTHING, Batch, Need, Redo, needs
 from phone_ingest.pipeline.takedown import catch_returning_audio
 from phone_ingest.pipeline.workers import Job, Progress, run_jobs
 from phone_ingest.records import Analysis, Brief, Fault, Outcome, Reason, Voiceprints

@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.backup import back_up_if_behind
-from phone_ingest.pipeline.erasure import erase_what_is_due
-from phone_ingest.pipeline.ledger import Ledger
-from phone_ingest.pipeline.policy import record_policy
-from phone_ingest.pipeline.publisher import Publisher
-from phone_ingest.pipeline.screening import screen
-from phone_ingest.pipeline.splits import settle
+from phone_ingest.pipeline.judging.ledger import Ledger
+from phone_ingest.pipeline.judging.policy import record_policy
+from phone_ingest.pipeline.judging.screening import screen
+from phone_ingest.pipeline.maintaining.backup import back_up_if_behind
+from phone_ingest.pipeline.releasing.publisher import Publisher
+from phone_ingest.pipeline.splitting.splits import settle
+from phone_ingest.pipeline.splitting.voices import gather_voices
+from phone_ingest.pipeline.stewarding.erasure import erase_what_is_due
 from phone_ingest.pipeline.takedown import catch_up
-from phone_ingest.pipeline.voices import gather_voices
 from phone_ingest.records import Act, Area, Decision, digest
 from phone_ingest.release.drafts import Draft, DraftShelf
 from phone_ingest.release.shelf import Shelf

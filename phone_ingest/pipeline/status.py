@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.pipeline.judging.ledger import Ledger
 from phone_ingest.records import Area, Fault, Reason, Record, Recording
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.schema import LATEST, Manifest

@@ -10,12 +10,12 @@ import numpy as np
 from phone_ingest.audio.decode import decode
 from phone_ingest.audio.fingerprint import Marks, Shared, find_shared, marks_of_whole, sample_of
 from phone_ingest.errors import PhoneError, Unusable
-from phone_ingest.pipeline.echoes import NEAR, stored_marks
-from phone_ingest.pipeline.export_log import exports_holding
-from phone_ingest.pipeline.ledger import Ledger
-from phone_ingest.pipeline.standing import Standing
-from phone_ingest.pipeline.targets import Finder, Request, Target
-from phone_ingest.pipeline.tombstones import ban
+from phone_ingest.pipeline.exporting.export_log import exports_holding
+from phone_ingest.pipeline.judging.ledger import Ledger
+from phone_ingest.pipeline.judging.standing import Standing
+from phone_ingest.pipeline.judging.tombstones import ban
+from phone_ingest.pipeline.processing.echoes import NEAR, stored_marks
+from phone_ingest.pipeline.stewarding.targets import Finder, Request, Target
 from phone_ingest.records import Analysis, Area, Companion, Cut, Receipt, Recording, Screened, Takedown
 from phone_ingest.release.lineage import Lineage, shards_of
 from phone_ingest.release.shelf import Shelf

@@ -9,14 +9,14 @@ from fastapi.responses import RedirectResponse
 from starlette.exceptions import HTTPException as Refusal
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline import review
-from phone_ingest.pipeline.explain import explanation_of
-from phone_ingest.pipeline.finding import Corpus
-from phone_ingest.pipeline.policy import change_denied_at_desk, denied_at_desk
-from phone_ingest.pipeline.preview import preview
-from phone_ingest.pipeline.standing import Standing
+from phone_ingest.pipeline.finding.keywords import Corpus
+from phone_ingest.pipeline.judging.policy import change_denied_at_desk, denied_at_desk
+from phone_ingest.pipeline.judging.standing import Standing
 from phone_ingest.pipeline.status import State
-from phone_ingest.pipeline.targets import Request as TakedownRequest
+from phone_ingest.pipeline.stewarding import review
+from phone_ingest.pipeline.stewarding.explain import explanation_of
+from phone_ingest.pipeline.stewarding.preview import preview
+from phone_ingest.pipeline.stewarding.targets import Request as TakedownRequest
 from phone_ingest.records import Area
 from phone_ingest.search.query import Query as Words
 from phone_ingest.settings import validated

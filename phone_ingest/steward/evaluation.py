@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from phone_ingest.evaluation.benchmark import Evaluation, Group, evaluate
 from phone_ingest.evaluation.systems import open_system
 from phone_ingest.exports.parts import Item, Part, Site, audio_path
-from phone_ingest.pipeline.export import Order
+from phone_ingest.pipeline.exporting.export import Order
 from phone_ingest.release.balance import FACETS
 from phone_ingest.settings import Settings
 from phone_ingest.steward.pages import render

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from phone_ingest.pipeline.targets import Request
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store
 

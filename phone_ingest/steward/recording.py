@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from phone_ingest.pipeline.standing import Standing
+from phone_ingest.pipeline.judging.standing import Standing
 from phone_ingest.records import Analysis, Clip, Dropped, Finding, Reason
 from phone_ingest.timeline import Span, overlaps
 

@@ -9,9 +9,9 @@ from fastapi import HTTPException, Request, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
-from phone_ingest.pipeline.review import Case, cases_of
-from phone_ingest.pipeline.standing import Standing
+from phone_ingest.pipeline.judging.standing import Standing
 from phone_ingest.pipeline.status import Accounts, latest_releases
+from phone_ingest.pipeline.stewarding.review import Case, cases_of
 from phone_ingest.records import Clip, now
 from phone_ingest.settings import Settings
 from phone_ingest.steward.host import Host, Visitor

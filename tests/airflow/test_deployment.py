@@ -13,8 +13,8 @@ import webdataset
 from botocore.exceptions import ClientError
 from playwright.sync_api import expect, sync_playwright
 
-from phone_ingest.pipeline.audit import lineage, verify
-from phone_ingest.pipeline.tombstones import Tombstones
+from phone_ingest.pipeline.judging.tombstones import Tombstones
+from phone_ingest.pipeline.maintaining.audit import lineage, verify
 from phone_ingest.records import Act
 from phone_ingest.store.store import Store
 from tests.airflow.deployment import PROGRAMS, STEWARD, VIEWER, Deployment

@@ -4,10 +4,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.export import Order, export_release, export_store
+from phone_ingest.pipeline.exporting.export import Order, export_release, export_store
 from phone_ingest.pipeline.release import withdraw
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.pipeline.takedown import record_takedown
-from phone_ingest.pipeline.targets import Request
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store
 from tests.exports.conftest import keys_in

@@ -12,7 +12,7 @@ import yaml
 
 from phone_ingest.exports import fairseq, kaldi, ljspeech
 from phone_ingest.exports.parts import Part, Site
-from phone_ingest.pipeline.export import LAYOUTS
+from phone_ingest.pipeline.exporting.export import LAYOUTS
 from tests.exports.conftest import keys_in
 from tests.material import RATE, Release
 

@@ -3,7 +3,7 @@ import pytest
 import soundfile
 import soxr
 
-from phone_ingest.pipeline.audit import lineage
+from phone_ingest.pipeline.maintaining.audit import lineage
 from phone_ingest.records import Protection
 from phone_ingest.store.store import Store
 from tests.exports.conftest import HISS_HZ, keys_in

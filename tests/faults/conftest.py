@@ -5,8 +5,8 @@ from typing import NamedTuple
 import pytest
 
 from phone_ingest.cli import main
-from phone_ingest.pipeline.audit import lineage
 from phone_ingest.pipeline.build import build
+from phone_ingest.pipeline.maintaining.audit import lineage
 from phone_ingest.pipeline.release import tag
 from phone_ingest.records import Description, Rights
 from phone_ingest.settings import Settings

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import soundfile
 
-from phone_ingest.pipeline.audit import lineage, verify
+from phone_ingest.pipeline.maintaining.audit import lineage, verify
 from phone_ingest.pipeline.release import release, withdraw
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.pipeline.takedown import record_takedown
-from phone_ingest.pipeline.targets import Request
 from phone_ingest.store import layout
 from phone_ingest.store.store import Store
 from tests.faults.conftest import SETTINGS, built, keys_of

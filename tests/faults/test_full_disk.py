@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import soundfile
 
-from phone_ingest.pipeline.audit import verify
+from phone_ingest.pipeline.maintaining.audit import verify
 from phone_ingest.pipeline.status import status
 from phone_ingest.store import layout
 from phone_ingest.store.folder import FolderObjects

@@ -7,9 +7,10 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
-from phone_ingest.pipeline import analyse, process
-from phone_ingest.pipeline.audit import lineage, verify
+from phone_ingest.pipeline import process
 from phone_ingest.pipeline.build import build
+from phone_ingest.pipeline.maintaining.audit import lineage, verify
+from phone_ingest.pipeline.processing import analyse
 from phone_ingest.pipeline.workers import run_jobs
 from phone_ingest.records import Description
 from phone_ingest.store.objects import sha256_of

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 import soundfile
 
-from phone_ingest.pipeline import bundles
-from phone_ingest.pipeline.audit import verify
+from phone_ingest.pipeline.maintaining import bundles
+from phone_ingest.pipeline.maintaining.audit import verify
+from phone_ingest.pipeline.maintaining.repair import repair
 from phone_ingest.pipeline.release import release, tag, withdraw
-from phone_ingest.pipeline.repair import repair
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.pipeline.takedown import record_takedown
-from phone_ingest.pipeline.targets import Request
 from phone_ingest.records import Rights
 from phone_ingest.store import layout
 from phone_ingest.store.store import Store
@@ -98,7 +98,7 @@ def test_a_shard_that_only_a_tagged_release_holds_comes_back_with_its_text(tmp_p
 
 
 def test_randomized_disguised_and_two_channel_audio_comes_back_from_the_originals_alone(tmp_path, monkeypatch):
-    monkeypatch.setattr("phone_ingest.pipeline.mixes.LEAST_AUDIO", RATE)
+    monkeypatch.setattr("phone_ingest.pipeline.releasing.mixes.LEAST_AUDIO", RATE)
     project = Project(tmp_path)
     for voice in ("sara", "nicola", "emma"):
         talk([voice] * 3).save(tmp_path / f"mixed/{voice}.wav")

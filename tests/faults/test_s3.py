@@ -7,10 +7,10 @@ import pytest
 from botocore.retries.standard import ExponentialBackoff
 
 from phone_ingest.errors import Transient
-from phone_ingest.pipeline.audit import verify
+from phone_ingest.pipeline.maintaining.audit import verify
 from phone_ingest.pipeline.release import release, withdraw
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.pipeline.takedown import record_takedown
-from phone_ingest.pipeline.targets import Request
 from phone_ingest.records import Area
 from phone_ingest.store import layout, lease
 from phone_ingest.store.copying import copy_changed

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from phone_ingest.errors import ModelUnavailable
-from phone_ingest.pipeline.audit import lineage, verify
+from phone_ingest.pipeline.maintaining.audit import lineage, verify
 from phone_ingest.pipeline.status import status
 from phone_ingest.records import Description, Person, Protection, Reason
 from phone_ingest.settings import Settings

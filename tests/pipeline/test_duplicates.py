@@ -3,8 +3,8 @@ import pytest
 import soxr
 
 from phone_ingest.audio.fingerprint import TIME_BITS
-from phone_ingest.pipeline import echoes
-from phone_ingest.pipeline.audit import lineage
+from phone_ingest.pipeline.maintaining.audit import lineage
+from phone_ingest.pipeline.processing import echoes
 from phone_ingest.records import Decision, Reason
 from phone_ingest.store.store import Store
 from tests.invented import Invented

@@ -1,7 +1,7 @@
 import pytest
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.imports import Import
+from phone_ingest.pipeline.harvesting.imports import Import
 from tests.material import talk
 
 GIFT = Import(kind="donation", folder="gift", agreement="school")

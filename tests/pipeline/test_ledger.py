@@ -4,12 +4,12 @@ from datetime import date, timedelta
 
 import pytest
 
-from phone_ingest.pipeline import ledger as ledger_module
-from phone_ingest.pipeline import policy
-from phone_ingest.pipeline.facts import standings
-from phone_ingest.pipeline.ledger import Ledger
+from phone_ingest.pipeline.judging import ledger as ledger_module
+from phone_ingest.pipeline.judging import policy
+from phone_ingest.pipeline.judging.facts import standings
+from phone_ingest.pipeline.judging.ledger import Ledger
+from phone_ingest.pipeline.judging.tombstones import ban
 from phone_ingest.pipeline.release import release
-from phone_ingest.pipeline.tombstones import ban
 from phone_ingest.records import (
     Allotment,
     Author,

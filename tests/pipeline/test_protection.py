@@ -4,11 +4,11 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from phone_ingest.pipeline.audit import lineage, verify
 from phone_ingest.pipeline.build import build as build_store
+from phone_ingest.pipeline.maintaining.audit import lineage, verify
 from phone_ingest.pipeline.release import release
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.pipeline.takedown import record_takedown
-from phone_ingest.pipeline.targets import Request
 from phone_ingest.records import Description, Reason, Rights
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store

@@ -3,10 +3,10 @@ import shutil
 import pytest
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline import publisher
-from phone_ingest.pipeline.audit import verify
 from phone_ingest.pipeline.build import build as build_store
+from phone_ingest.pipeline.maintaining.audit import verify
 from phone_ingest.pipeline.release import release
+from phone_ingest.pipeline.releasing import publisher
 from phone_ingest.records import Description, Rights
 from phone_ingest.settings import Settings
 from phone_ingest.store.store import Store

@@ -6,13 +6,13 @@ from itertools import combinations
 import pytest
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.audit import lineage, verify
-from phone_ingest.pipeline.backup import back_up
-from phone_ingest.pipeline.needs import Redo, needs
+from phone_ingest.pipeline.maintaining.audit import lineage, verify
+from phone_ingest.pipeline.maintaining.backup import back_up
+from phone_ingest.pipeline.maintaining.restore import restore
+from phone_ingest.pipeline.processing.needs import Redo, needs
 from phone_ingest.pipeline.release import tag
-from phone_ingest.pipeline.restore import restore
-from phone_ingest.pipeline.split_report import split_report
-from phone_ingest.pipeline.splits import freeze, redraw
+from phone_ingest.pipeline.splitting.split_report import split_report
+from phone_ingest.pipeline.splitting.splits import freeze, redraw
 from phone_ingest.pipeline.status import status
 from phone_ingest.records import Reason, Rights, now
 from phone_ingest.settings import Settings

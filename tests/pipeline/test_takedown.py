@@ -9,13 +9,13 @@ import soxr
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline import process as processing
-from phone_ingest.pipeline.audit import lineage, verify
 from phone_ingest.pipeline.build import build as build_store
-from phone_ingest.pipeline.preview import preview
+from phone_ingest.pipeline.maintaining.audit import lineage, verify
 from phone_ingest.pipeline.release import release, withdraw
 from phone_ingest.pipeline.status import status
+from phone_ingest.pipeline.stewarding.preview import preview
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.pipeline.takedown import record_takedown
-from phone_ingest.pipeline.targets import Request
 from phone_ingest.records import Description, Reason, Rights
 from phone_ingest.settings import Settings
 from phone_ingest.store import layout

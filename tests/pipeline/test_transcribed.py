@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from phone_ingest.pipeline.audit import lineage
-from phone_ingest.pipeline.listening import Listening
+from phone_ingest.pipeline.maintaining.audit import lineage
+from phone_ingest.pipeline.processing.listening import Listening
 from phone_ingest.records import Brief, Description, Person, Reason
 from phone_ingest.settings import Settings
 from phone_ingest.speech import pauses

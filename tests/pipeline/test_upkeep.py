@@ -10,15 +10,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline import process, upkeep
-from phone_ingest.pipeline.audit import verify
-from phone_ingest.pipeline.backup import back_up, back_up_whole
+from phone_ingest.pipeline import process
 from phone_ingest.pipeline.build import build as build_store
-from phone_ingest.pipeline.needs import Batch, batches
+from phone_ingest.pipeline.maintaining import upkeep
+from phone_ingest.pipeline.maintaining.audit import verify
+from phone_ingest.pipeline.maintaining.backup import back_up, back_up_whole
+from phone_ingest.pipeline.maintaining.restore import restore
+from phone_ingest.pipeline.processing.needs import Batch, batches
 from phone_ingest.pipeline.release import pack, publish, release, verify_draft, withdraw
-from phone_ingest.pipeline.restore import restore
-from phone_ingest.pipeline.review import refuse
 from phone_ingest.pipeline.status import HOUR
+from phone_ingest.pipeline.stewarding.review import refuse
 from phone_ingest.records import Description, digest
 from phone_ingest.settings import Settings
 from phone_ingest.store import layout
@@ -234,7 +235,7 @@ def test_a_restore_brings_back_no_file_that_its_donor_removed(store, folder, tmp
 
 def test_a_backup_that_was_cut_short_restores_no_erased_original(store, folder, built, tmp_path, monkeypatch):
     back_up(store, str(backup := tmp_path / "backup"))
-    monkeypatch.setattr("phone_ingest.pipeline.backup._surplus", Mock(side_effect=OSError("unplugged")))
+    monkeypatch.setattr("phone_ingest.pipeline.maintaining.backup._surplus", Mock(side_effect=OSError("unplugged")))
     with pytest.raises(PhoneError, match="unplugged"):
         take_down(store, origin=[str(built / "in/sara.wav")])
     shutil.rmtree(folder)

@@ -9,7 +9,7 @@ import pytest
 
 import phone_ingest
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.audit import verify
+from phone_ingest.pipeline.maintaining.audit import verify
 from phone_ingest.pipeline.release import tag
 from tests.conftest import ROOT
 from tests.invented import LENGTH, Invented

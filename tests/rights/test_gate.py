@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from phone_ingest.pipeline.standing import _among
+from phone_ingest.pipeline.judging.copies import among_copies
 from phone_ingest.records import (
     Act,
     Area,
@@ -171,7 +171,9 @@ def test_nothing_is_public_without_the_right_to_be(copies, policy, today):
         rights[name] = not is_refused and right_to_publish(stated, policy, today, Act.APPROVED in acts)
 
     outcomes = {"same": Outcome(content="same", recipe=RECIPE, num_samples=1)}
-    public = [s for s in _among(recordings, outcomes, Gate(policy, today, decisions), {}) if s.belongs_in(Area.PUBLIC)]
+    public = [
+        s for s in among_copies(recordings, outcomes, Gate(policy, today, decisions), {}) if s.belongs_in(Area.PUBLIC)
+    ]
     assert len(public) <= 1
     for standing in public:
         assert standing.ruling.license == rights[standing.recording.id]

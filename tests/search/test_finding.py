@@ -3,16 +3,16 @@
 import pytest
 
 from phone_ingest.models.whisper_files import BASE
-from phone_ingest.pipeline import recognizing
-from phone_ingest.pipeline.backup import back_up
-from phone_ingest.pipeline.finding import Corpus
-from phone_ingest.pipeline.indexing import index
-from phone_ingest.pipeline.policy import change_denied_at_desk, record_policy
+from phone_ingest.pipeline.finding import recognizing
+from phone_ingest.pipeline.finding.indexing import index
+from phone_ingest.pipeline.finding.keywords import Corpus
+from phone_ingest.pipeline.judging.policy import change_denied_at_desk, record_policy
+from phone_ingest.pipeline.judging.screening import screen
+from phone_ingest.pipeline.maintaining.backup import back_up
+from phone_ingest.pipeline.maintaining.upkeep import compact
 from phone_ingest.pipeline.release import withdraw
-from phone_ingest.pipeline.screening import screen
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.pipeline.takedown import record_takedown
-from phone_ingest.pipeline.targets import Request
-from phone_ingest.pipeline.upkeep import compact
 from phone_ingest.privacy.lists import Lists
 from phone_ingest.records import Finding, Personal, Stretch
 from phone_ingest.search.query import Query

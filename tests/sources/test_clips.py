@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from phone_ingest.pipeline.audit import lineage
+from phone_ingest.pipeline.maintaining.audit import lineage
 from phone_ingest.records import Person
 from tests.material import RATE, Talk, talk
 

@@ -5,9 +5,9 @@ import soundfile
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline import release as releasing
-from phone_ingest.pipeline.audit import verify
-from phone_ingest.pipeline.ledger import Ledger
-from phone_ingest.pipeline.review import approve, cases_of, listen, name_voice, refuse
+from phone_ingest.pipeline.judging.ledger import Ledger
+from phone_ingest.pipeline.maintaining.audit import verify
+from phone_ingest.pipeline.stewarding.review import approve, cases_of, listen, name_voice, refuse
 from phone_ingest.records import now
 from tests.material import RATE, Release, everything_in, talk
 from tests.sources.test_clips import two_microphones
@@ -146,7 +146,7 @@ def test_a_right_that_ends_takes_the_audio_out_of_every_retained_release(project
     assert publish(project).rows
     match change:
         case "expires":
-            monkeypatch.setattr("phone_ingest.pipeline.policy.now", lambda: now() + timedelta(1))
+            monkeypatch.setattr("phone_ingest.pipeline.judging.policy.now", lambda: now() + timedelta(1))
         case "no distribution":
             project.agree("secret-school", distribution=False)
         case "no commerce":

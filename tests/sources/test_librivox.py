@@ -4,8 +4,8 @@ from datetime import date, timedelta
 import pytest
 
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.ledger import Ledger
-from phone_ingest.pipeline.review import approve, cases_of, refuse, supply_text
+from phone_ingest.pipeline.judging.ledger import Ledger
+from phone_ingest.pipeline.stewarding.review import approve, cases_of, refuse, supply_text
 from phone_ingest.records import Reason, TextKind, now
 from tests.project import speech
 from tests.standins.librivox import API, OUTAGE, LibriVox

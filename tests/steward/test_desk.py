@@ -10,9 +10,9 @@ from bs4 import BeautifulSoup
 from fastapi import Header, HTTPException
 from fastapi.testclient import TestClient
 
-from phone_ingest.pipeline.preview import preview
 from phone_ingest.pipeline.release import withdraw
-from phone_ingest.pipeline.targets import Request
+from phone_ingest.pipeline.stewarding.preview import preview
+from phone_ingest.pipeline.stewarding.targets import Request
 from phone_ingest.records import Reason
 from phone_ingest.steward.desk import desk, routes
 from phone_ingest.steward.host import Host, Visitor

@@ -1,0 +1,1 @@
+"""Bringing what sources offer into the store."""

@@ -1,0 +1,1 @@
+"""Where each recording stands, worked out from the catalogue's facts."""

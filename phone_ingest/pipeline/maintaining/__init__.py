@@ -1,0 +1,1 @@
+"""Checking, mending, tidying and backing up a store."""

@@ -1,0 +1,1 @@
+"""From the clips that may be released to shards and manifests, and back out of them."""

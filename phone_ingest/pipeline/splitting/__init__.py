@@ -1,0 +1,1 @@
+"""Dev and test, and what they keep out of train."""

@@ -1,0 +1,1 @@
+"""What stewards see and decide, and the parts of a takedown."""

@@ -1,0 +1,210 @@
+"""Erases from `private/` what recorded takedowns name. Any step may be killed, and done again."""
+
+import os
+import tempfile
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
+from typing import BinaryIO
+
+import numpy as np
+import soundfile
+from pydantic import ValidationError
+
+from phone_ingest.audio.decode import decode, decode_channel
+from phone_ingest.audio.fingerprint import sample_of
+from phone_ingest.errors import Unusable
+from phone_ingest.pipeline.finding.indexing import index_without
+from phone_ingest.pipeline.judging.ledger import Ledger
+from phone_ingest.pipeline.judging.tombstones import Tombstones
+from phone_ingest.pipeline.maintaining.bundles import write_bundle
+from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, digest, losses_of, now
+from phone_ingest.release.shelf import Damaged, check_content
+from phone_ingest.speech.clustering import Prints
+from phone_ingest.store import layout
+from phone_ingest.store.objects import ConfirmLock, Missing
+from phone_ingest.store.store import Store
+from phone_ingest.timeline import RATE, Span, outside, overlaps
+
+BLOCK = 60 * RATE
+
+
+def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
+    """Whether anything was. The caller holds the lock, and has already revised the releases."""
+    tombstones, catalogue = Tombstones(store), store.catalogue
+    if not (due := [receipt for receipt in tombstones.receipts if not receipt.finished_at]):
+        return False
+    cut = {cut.content for receipt in due for cut in receipt.cuts}
+    whole = {content for content in cut if tombstones.banning("content", content)}
+    recordings = catalogue.recordings.read()
+    leaving = [recording for recording in recordings if tombstones.against(recording)]
+
+    # Rows go last, since they are how a second try finds the objects.
+    confirm_lock()
+    places = (layout.original, layout.voiceprints, layout.results)
+    _erase(store, [layout.original(content) for content in _texts_of(store, cut, recordings)])
+    _erase(store, [place(content) for content in whole for place in places])
+    for content in cut - whole:
+        is_stereo = any(r.description.has_speaker_channels for r in recordings if r.content == content)
+        _silence_original(store, content, tombstones.erased(content), is_stereo)
+        _cut_out(store, content, tombstones.erased(content))
+    catalogue.recordings.put([tombstones.without_erased_people(r) for r in recordings if r.content in cut - whole])
+    catalogue.decisions.delete(list(_decisions_about(store, tombstones, recordings)))
+    catalogue.index.delete(whole)
+    catalogue.screenings.delete(whole)
+    catalogue.analyses.delete(whole)
+    catalogue.recordings.delete([recording.id for recording in leaving])
+    catalogue.voices.delete(cut)
+    Ledger.kept(store)
+    catalogue.forget_history()
+    store.objects.forget_versions(f"{layout.DRAFTS}/")
+
+    confirm_lock()
+    finished = catalogue.takedowns.read([receipt.id for receipt in due])
+    catalogue.takedowns.put([takedown.model_copy(update={"finished_at": now()}) for takedown in finished])
+    return True
+
+
+def _erase(store: Store, prefixes: Sequence[str], keeping: Collection[str | None] = ()) -> None:
+    """A prefix is a key, or a folder that ends in a slash."""
+    keys = [key for prefix in prefixes for key in (store.objects.keys(prefix[:-1]) if prefix[-1] == "/" else [prefix])]
+    store.objects.delete(key for key in keys if key not in keeping)
+    for prefix in prefixes:
+        store.objects.forget_versions(prefix)
+
+
+def _texts_of(store: Store, contents: Collection[str], recordings: Sequence[Recording]) -> set[str]:
+    """Their transcripts, past and present, but for a book's or one that another recording has too."""
+    texts = {text.content for r in recordings if r.content in contents for text in r.texts}
+    for key in (key for content in contents for key in store.objects.keys(layout.results(content)[:-1])):
+        if layout.is_result(key):
+            with suppress(ValidationError):  # a damaged file must not stop a takedown
+                brief = Analysis.model_validate_json(store.objects.read(key)).recipe.brief
+                texts |= {text.content for text in brief.texts}
+    needed = {text.content for r in recordings if r.content not in contents for text in r.texts}
+    return texts - needed - {work.text.content for work in store.catalogue.works.read() if work.text}
+
+
+def _decisions_about(store: Store, tombstones: Tombstones, recordings: Sequence[Recording]) -> Iterator[str]:
+    """Those on a recording that leaves, and those that name a person who does."""
+    leaving = {name for r in recordings if tombstones.against(r) for name in (r.id, r.origin)}
+    leaving -= {r.origin for r in recordings if not tombstones.against(r)}
+    sources = {recording.id: recording.source for recording in recordings}
+    for decision in store.catalogue.decisions.read():
+        is_of_person = decision.person and tombstones.banning(
+            "speaker", sources.get(decision.subject, ""), decision.person
+        )
+        if is_of_person or decision.subject in leaving:
+            yield decision.id
+
+
+def _cut_out(store: Store, content: str, erased: Sequence[Span]) -> None:
+    analysis = next(iter(store.catalogue.analyses.read([content])), None)
+    if analysis and analysis.num_samples:
+        analysis = _without(store, analysis, erased)
+        _keep_voiceprints(store, content, {clip.voice for clip in analysis.clips})
+        store.catalogue.analyses.put([analysis])
+        index_without(store, analysis, erased)
+    else:
+        _erase(store, [layout.voiceprints(content), layout.wording(content)])
+        store.catalogue.index.delete([content])
+    _erase(store, [layout.results(content)], keeping=(layout.wording(content), analysis.bundle if analysis else None))
+
+
+def _silence_original(store: Store, content: str, erased: Sequence[Span], is_stereo: bool) -> None:
+    """It becomes a 16 kHz FLAC with the same times, so that the rest of it can still be cut anew."""
+    key = layout.original(content)
+    with suppress(Missing), store.objects.open(key) as original, tempfile.TemporaryFile() as silenced:
+        try:
+            _write_silenced(original, erased, is_stereo, silenced)
+        except Unusable:
+            store.objects.delete([key])
+        else:
+            store.objects.write(key, silenced)
+    store.objects.forget_versions(key)
+
+
+def _write_silenced(original: BinaryIO, erased: Sequence[Span], is_stereo: bool, out: BinaryIO) -> None:
+    with ExitStack() as scratch:
+        length = (mix := scratch.enter_context(decode(original))).num_samples
+        channels = [scratch.enter_context(decode_channel(original, n)) for n in range(2)] if is_stereo else [mix]
+        with _Output(out) as output, soundfile.SoundFile(output, "w", RATE, len(channels), format="FLAC") as flac:
+            for start in range(0, length, BLOCK):
+                block = Span(start, min(start + BLOCK, length))
+                audio = np.zeros((block.length, len(channels)), np.int16)
+                for kept in outside(erased, block):
+                    audio[kept.start - start : kept.end - start] = np.stack([pcm.read(kept) for pcm in channels], 1)
+                flac.write(audio)
+
+
+class _Output(AbstractContextManager["_Output"]):
+    """Raises a file's first error at the end. libsndfile writes from C, where one is lost and leaves it short."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._errors, self.tell = file, list[OSError](), file.tell
+
+    def __exit__(self, *_: object) -> None:
+        if self._errors:
+            raise self._errors[0]
+
+    def write(self, data: bytes) -> int:
+        self._attempt(self._file.write, data)
+        return len(data)
+
+    def seek(self, offset: int, whence: int) -> None:
+        self._attempt(self._file.seek, offset, whence)
+
+    def _attempt(self, call: Callable[..., int], *arguments: object) -> None:
+        try:
+            call(*arguments)
+        except OSError as error:
+            self._errors.append(error)
+
+
+def _without(store: Store, analysis: Analysis, erased: Sequence[Span]) -> Analysis:
+    staying = [clip for clip in analysis.clips if not overlaps(erased, clip.start, clip.end)]
+    lost = [Dropped(c.start, c.end, Reason.TAKEN_DOWN) for c in analysis.clips if overlaps(erased, c.start, c.end)]
+    dropped = sorted([*analysis.dropped, *lost])
+    bundle, clips = _rebundled(store, analysis, staying) if lost else (analysis.bundle, staying)
+    return analysis.model_copy(
+        update={
+            "bundle": bundle,
+            "clips": tuple(clips),
+            "dropped": tuple(dropped),
+            "losses": losses_of(dropped),
+            "turns": tuple(
+                Turn(*part, t.voice) for t in analysis.turns for part in outside(erased, Span(t.start, t.end))
+            ),
+            "stretches": tuple(_stretches_without(analysis, erased)),
+            "marks": tuple(mark for mark in analysis.marks if not overlaps(erased, at := sample_of(mark), at + 1)),
+        }
+    )
+
+
+def _rebundled(store: Store, analysis: Analysis, clips: Sequence[Clip]) -> tuple[str, list[Clip]]:
+    """If the bundle is lost or damaged, so is the new one. `verify --repair` cuts it from the silenced original."""
+    with suppress(Missing, Damaged), store.objects.open(key := analysis.bundle or "") as old:
+        check_content(key, old)  # or the damage would get a fresh, valid checksum
+        flacs = ((clip, os.pread(old.fileno(), clip.size, clip.offset)) for clip in clips)
+        return write_bundle(store.objects, analysis.content, flacs)
+    return layout.bundle(analysis.content, f"lost-{digest(key)}"), list(clips)
+
+
+def _stretches_without(analysis: Analysis, erased: Sequence[Span]) -> Iterator[Stretch]:
+    """What was written for a stretch, and found in it, may quote any other. Its own clip's text does not."""
+    gone = {stretch for stretch in analysis.stretches if overlaps(erased, stretch.start, stretch.end)}
+    quoted, starts = {finding for stretch in gone for finding in stretch.findings}, [c.start for c in analysis.clips]
+    for stretch in (stretch for stretch in analysis.stretches if stretch not in gone):
+        clip = analysis.clips[bisect_left(starts, stretch.end) - 1] if starts else None
+        is_own = clip and clip.start < stretch.end and stretch.start < clip.end
+        yield stretch._replace(
+            written=clip.passage.text if clip and is_own and clip.passage else "",
+            findings=tuple(finding._replace(text="") if finding in quoted else finding for finding in stretch.findings),
+        )
+
+
+def _keep_voiceprints(store: Store, content: str, voices: set[int]) -> None:
+    key = layout.voiceprints(content)
+    with suppress(Missing):
+        store.objects.write(key, Prints.from_bytes(store.objects.read(key)).only(voices).to_bytes())
+    store.objects.forget_versions(key)
