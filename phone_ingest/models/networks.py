@@ -66,6 +66,6 @@ def load_networks(device: Device | Card, segmentation: Path, voiceprints: Path |
             CardNetwork(card, Model(f"{module}:Segmentation", segmentation), 32),
             CardNetwork(card, Model(f"{module}:Voiceprints", voiceprints), 128) if voiceprints else None,
         )
-    from phone_ingest.models.on_cpu import CpuNetwork
+    from phone_ingest.models.on_cpu import cpu_networks
 
-    return Networks(CpuNetwork(segmentation), CpuNetwork(voiceprints) if voiceprints else None)
+    return cpu_networks(segmentation, voiceprints)

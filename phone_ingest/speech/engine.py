@@ -29,7 +29,7 @@ from phone_ingest.speech.speakers import LONGEST_PROBE, PROBE_STEP, SHORTEST_PRO
 from phone_ingest.speech.stock import StockDiarizer
 from phone_ingest.timeline import RATE
 
-BUILTIN = "builtin-1"  # raise it when diarization or cutting changes its results
+BUILTIN = "builtin-2"  # raise it when diarization or cutting changes its results
 
 log = logging.getLogger(__name__)
 _networks, _stock, _whisper = cache(load_networks), cache(StockDiarizer), lru_cache(3)(Whisper)
