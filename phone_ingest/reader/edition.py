@@ -22,8 +22,8 @@ from phone_ingest.reader.transport import Transport
 from phone_ingest.release.schema import LATEST, TAGS, Manifest, Shard, manifest_path
 from phone_ingest.release.shelf import check_content
 from phone_ingest.store.objects import Missing
+from phone_ingest.store.versions import FORMAT
 
-FORMAT = 1
 THREADS = 8
 RECENT_TABLES = 8
 

@@ -20,7 +20,7 @@ from phone_ingest.records import Area
 from phone_ingest.release.schema import LATEST, REMOVED, TAGS, Manifest, Row, Shard, manifest_path
 from phone_ingest.store import layout
 from phone_ingest.store.objects import Missing, Objects, sha256_of
-from phone_ingest.store.store import check_format
+from phone_ingest.store.versions import check_format
 
 RETAINED = 8  # the latest release and the seven before it, besides those that are tagged
 _OUR_FOLDERS = ("releases/", "shards/", "metadata/", "credits/", "documents/")

@@ -3,15 +3,13 @@
 import hmac
 import json
 import secrets
-from contextlib import suppress
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.records import Area, digest
 from phone_ingest.store import layout
 from phone_ingest.store.catalogue import Catalogue
 from phone_ingest.store.objects import Missing, open_objects
-
-FORMAT = 1
+from phone_ingest.store.versions import FORMAT, check_format, field_of
 
 
 class NoStore(PhoneError):
@@ -33,7 +31,7 @@ class Store:
         for key in (f"{area}/{layout.LATEST}" for area in Area):
             check_format(f"{self.objects.url}/{key}", self.objects.read_if_any(key))
         self._secret = self._read_secret()
-        if not (known := _field(stated, "key")):
+        if not (known := field_of(stated, "key")):
             raise PhoneError(f"{self.objects.url}/{marker} is damaged: restore it from a backup")
         if known != _hash(self._secret):
             raise PhoneError(f"{self.objects.url}/{layout.SECRET} is not this store's key: restore it from a backup")
@@ -57,18 +55,6 @@ class Store:
         for folder in (layout.CATALOGUE, *Area):
             if next(self.objects.keys(folder), None) and not self.objects.exists(layout.MARKER):
                 raise PhoneError(f"{self.objects.url} has files in {folder}/ and no {layout.MARKER}, so is not a store")
-
-
-def check_format(name: str, document: bytes | None) -> None:
-    """Of a store's marker or a manifest. One that is damaged is for its reader to report."""
-    if (found := _field(document, "format")) not in (None, FORMAT):
-        raise PhoneError(f"{name} has format {found}, and this program reads format {FORMAT}: upgrade phone-ingest")
-
-
-def _field(document: bytes | None, name: str) -> object:
-    with suppress(ValueError, AttributeError):
-        return json.loads(document or "{}").get(name)
-    return None
 
 
 def _hash(secret: bytes) -> str:

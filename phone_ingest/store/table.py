@@ -195,9 +195,11 @@ class Table(Generic[R]):
     @contextmanager
     def _opened(self) -> Iterator[DeltaTable | None]:
         with self._in_use, self._errors():
-            if self._delta:
+            # A handle would not notice that its table has been lost, or put back from a copy.
+            if self._delta and self.objects.exists(f"{self._folder}/_delta_log/{self._delta.version():020}.json"):
                 self._delta.update_incremental()
             else:
+                self._close()
                 with suppress(TableNotFoundError):
                     self._delta = DeltaTable(self._uri, storage_options=self.objects.delta_options())
             yield self._delta

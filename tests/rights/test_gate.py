@@ -172,7 +172,7 @@ def test_nothing_is_public_without_the_right_to_be(copies, policy, today):
 
     outcomes = {"same": Outcome(content="same", recipe=RECIPE, num_samples=1)}
     public = [
-        s for s in among_copies(recordings, outcomes, Gate(policy, today, decisions), {}) if s.belongs_in(Area.PUBLIC)
+        s for s in among_copies(recordings, outcomes, Gate(policy, today, decisions), {}) if s.area is Area.PUBLIC
     ]
     assert len(public) <= 1
     for standing in public:

@@ -17,8 +17,9 @@ from phone_ingest.store.catalogue import Catalogue
 from phone_ingest.store.copying import Check, copy_changed
 from phone_ingest.store.database import query
 from phone_ingest.store.objects import ANY, Objects, open_objects, sha256_of
-from phone_ingest.store.store import Store, check_format
+from phone_ingest.store.store import Store
 from phone_ingest.store.table import Table
+from phone_ingest.store.versions import check_format
 
 PRIVATE = (*layout.BY_CONTENT, layout.CATALOGUE)
 SERIAL = "private/backup.serial"
