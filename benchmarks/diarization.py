@@ -22,12 +22,14 @@ import stages
 from diarizers import Ours, Senko, Stock, timed, timed_between
 from measuring import CORES, error_rate, ours, output_of, rttm
 from report import hardware, table, write_section
+from slowing import add_slower_copy
 from talks import talks
 
 from phone_ingest.audio.container import read_header
 from phone_ingest.errors import Unusable
 
 SHORT_S = 60
+LONG_HOURS = 2  # in less, the seconds of start-up and packing that use one core weigh much
 EXCERPTS_S = 10, 25
 CORE_COUNTS = range(1, min(2, len(CORES)) + 1)
 
@@ -117,7 +119,15 @@ def measure(folder, source, work):
     accounts = json.loads(output_of(*status, "--json"))
     losses = {name.replace("_", " "): count / hours for name, count in accounts["hours_lost"].items()}
     lost = ", ".join(f"{name} {share:.0%}" for name, share in losses.items() if share >= 0.01)
-    scaling = f"- Two cores build {builds[1] / builds[2]:.2f} times as fast as one.\n" if 2 in builds else ""
+    scaling = f"- Two cores build {builds[1] / builds[2]:.2f} times as fast as one" if 2 in builds else ""
+    if scaling and hours < LONG_HOURS:
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+            list(pool.map(add_slower_copy, [audio / path.name for path in files]))
+        one, two = (ours(cores, *build(audio, work / f"longer-{cores}")) for cores in CORE_COUNTS)
+        longer = json.loads(output_of("status", "--store", work / "longer-2", "--json"))
+        scaling += f", and {one / two:.2f} times with a slower copy of each file added ({longer['hours_in']:.1f} h, "
+        scaling += f"{longer['hours_out'] / longer['hours_in']:.0%} released)"
+    scaling += ".\n" * bool(scaling)
     shares = [(stage, f"{s / hours:.1f}", f"{s / sum(by_stage.values()):.0%}") for stage, s in by_stage.items()]
     return f"""Hardware: {hardware()}.
 Input: {source}, {described(lengths)}.
