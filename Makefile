@@ -6,7 +6,7 @@ ifneq ($(wildcard .models),)
 export PHONE_INGEST_MODELS ?= $(CURDIR)/.models
 endif
 
-.PHONY: demo airflow deploy test lint models bench bench-scale constraints schemas
+.PHONY: demo airflow deploy test lint models bench bench-gpu bench-scale constraints schemas
 
 demo: .venv/base.installed
 	$(BIN)/phone-ingest demo
@@ -40,6 +40,9 @@ models: .models/exported
 # Both write docs/performance.md. AUDIO is a folder of recordings, in place of the default ones.
 bench: models
 	PHONE_INGEST_MODELS=$(CURDIR)/.models $(BIN)/python benchmarks/diarization.py $(AUDIO)
+
+bench-gpu: models
+	PHONE_INGEST_MODELS=$(CURDIR)/.models $(BIN)/python benchmarks/devices.py $(SENTENCES) $(if $(SCORED),--scored $(SCORED))
 
 bench-scale: models
 	PHONE_INGEST_MODELS=$(CURDIR)/.models $(BIN)/python benchmarks/scale.py
