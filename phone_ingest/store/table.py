@@ -74,8 +74,11 @@ class Table(Generic[R]):
         with self._opened() as table:
             stored = [pc.is_in(file.whole([self.key])[0], rows[self.key]).to_numpy() for file in self._files_of(table)]
             if any(is_replaced.any() for is_replaced in stored):
-                some = None if all(map(np.all, stored)) else self._among(rows[self.key].to_pylist())
-                options |= {"mode": "overwrite", "predicate": some}
+                options["mode"] = "overwrite"
+                if all(map(np.all, stored)):
+                    options["schema_mode"] = "overwrite"
+                else:
+                    options["predicate"] = self._among(rows[self.key].to_pylist())
             if table is None:
                 options |= {
                     "mode": "error",

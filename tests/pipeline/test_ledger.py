@@ -184,3 +184,19 @@ def test_tables_that_are_only_worked_out_are_made_again_when_they_are_damaged(tm
     assert world.release() == before
     catalogue = Store(str(tmp_path)).catalogue
     assert (len(catalogue.ledger.read()), len(catalogue.voices.read())) == (2, 2)
+
+
+@pytest.mark.parametrize("change", ["fewer", "more"])
+def test_a_ledger_with_another_release_s_fields_is_replaced(tmp_path, monkeypatch, change):
+    world = Invented(tmp_path)
+    world.add([0])
+    world.commit()
+    table = world.store.catalogue.ledger
+    rows = Ledger(world.store).query("FROM entries")
+    table.put_rows(rows.drop_columns("title") if change == "fewer" else rows.append_column("old", [[1]]))
+    monkeypatch.setattr(ledger_module, "RULES", "newer code")
+    Ledger.kept(world.store)
+    world.add([1])
+    world.commit()
+    Ledger.kept(world.store)
+    assert len(table.read()) == 2

@@ -28,7 +28,7 @@ class Ledger:
         bases, kept, self._is_damaged = self.facts.bases, table.nothing, False
         try:
             kept = table.arrow(kept.column_names)
-        except Transient:
+        except (Transient, KeyError):  # damaged, or with another release's fields
             self._is_damaged = True
         changed = query("SELECT id, basis FROM bases ANTI JOIN kept USING (id, basis)", bases=bases, kept=kept)
         self._gone = query("SELECT id FROM kept ANTI JOIN bases USING (id)", bases=bases, kept=kept)
