@@ -214,8 +214,9 @@ def s3_figures(folders):
         ]
     )
     return (
-        f"The same night on SeaweedFS takes in {built['hours_in']:.2f} h as {built['recordings']['released']} files, "
-        f"and releases {built['hours_out']:.2f} h.\n\n{table(['', *(f'{hours:,} h' for hours in SIZES)], rows)}"
+        f"The same night on SeaweedFS takes in {built['hours_in']:.2f} h, "
+        f"and releases {built['hours_out']:.2f} h from {built['recordings']['released']} files.\n\n"
+        f"{table(['', *(f'{hours:,} h' for hours in SIZES)], rows)}"
     )
 
 
