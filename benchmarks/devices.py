@@ -12,17 +12,15 @@ import math
 import os
 import resource
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from diarization import error_rate, rttm
+from measuring import PROGRAM, error_rate, rttm
 from retelling import write_talks
 
 from phone_ingest.audio.container import read_header
 
-PROGRAM = Path(sys.executable).with_name("phone-ingest")
 LONG_S, MEDIUM_S, SHORT_S = 1800, 300, 20
 DIFFERENT = 16  # files, where copies will do
 RECOGNIZED = 0.25  # of the hours
