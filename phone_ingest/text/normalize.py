@@ -6,7 +6,7 @@ Four marks stand for speech that is not written as a word: `<ehm>` is a filled p
 
 import re
 import unicodedata
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from phone_ingest.text.rules import RULES, SPELLING_RULES
 
@@ -14,7 +14,10 @@ UNINTELLIGIBLE = "<unk>"
 PLACEHOLDER = "<anon>"
 FILLED_PAUSE = r"e+h?m+|e{2,}h*|m+h[mh]*|m{2,}|u+h?m+|h+m+"
 
-_RULES, _SPELLING_RULES = ([(re.compile(r.pattern), r.spoken) for r in rules] for rules in (RULES, SPELLING_RULES))
+_RULES, _SPELLING_RULES = (
+    [(re.compile(rule.needs).search, partial(re.compile(rule.pattern).sub, rule.spoken)) for rule in rules]
+    for rules in (RULES, SPELLING_RULES)
+)
 _TOKEN = re.compile(rf"<(?:unk|anon|eh|ah|oh|mah|{FILLED_PAUSE})>|(?:[^\W\d_]|')+~?")
 _FILLED_PAUSE = re.compile(FILLED_PAUSE)
 
@@ -25,11 +28,11 @@ def normalize(text: str) -> str:
     '<ehm> perché costa millecinquecento euro'
     """
     text = " ".join(unicodedata.normalize("NFC", text).replace("_", " ").split())
-    for pattern, spoken in _RULES:
-        text = pattern.sub(spoken, text)
+    for may_apply, apply in _RULES:
+        text = apply(text) if may_apply(text) else text
     text = " ".join(_TOKEN.findall(unicodedata.normalize("NFC", text.lower())))
-    for pattern, spoken in _SPELLING_RULES:
-        text = pattern.sub(spoken, text)
+    for may_apply, apply in _SPELLING_RULES:
+        text = apply(text) if may_apply(text) else text
     return " ".join(f"<{word}>" if _FILLED_PAUSE.fullmatch(word) else word for word in text.split() if word != "~")
 
 

@@ -15,6 +15,8 @@ class Rule:
     spoken: str | Callable[[Found], str]
     cases: dict[str, str]
     """Each is a test of the whole normalizer."""
+    needs: str = ""
+    """A pattern that is quicker to look for, and without which the rule cannot apply."""
 
 
 MONTHS = "gennaio febbraio marzo aprile maggio giugno luglio agosto settembre ottobre novembre dicembre".split()  # noqa: SIM905
@@ -75,6 +77,7 @@ ACUTE = (
     r"(?:per|poi|ben|fin|affin|giac"
     r"|sic|non|pur|anzi|alcun|granc?|pressoc?|fuor|dac|cosic|ancor|mac|allor|dopodi|accioc)ch|pot|n|s|\w+tr"
 )
+DIGIT = r"\d"
 NUMBER = r"(?:\d{1,3}(?:\.\d{3})+(?!\d)|\d+)(?:,\d+)?"
 ROMAN = r"(?=[IVXLC])C{0,3}(?:XC|XL|L?X{0,3})(?:IX|IV|V?I{0,3})(?<=[IVXLC])"
 
@@ -119,16 +122,19 @@ RULES = (
             "la 'vita'": "la vita",
             "'sta cosa si fara'": "sta cosa si farà",
         },
+        needs="'",
     ),
     Rule(
         rf"(?i)(?<![\w.])(?:{_any_of(ABBREVIATIONS)})",
         lambda found: f" {ABBREVIATIONS[found[0].casefold()]} ",
         {"Il dott. Verdi e la Sig.ra Neri, ecc.": "il dottor verdi e la signora neri eccetera"},
+        needs=r"\.",
     ),
     Rule(
         rf"\b((?i:{_any_of(BEFORE_NUMBERS)}))[.°º] ?(?=\d|{ROMAN}\b)",
         lambda found: f"{BEFORE_NUMBERS[found[1].casefold()]} ",
         {"l'art. 3, n. 2": "l'articolo tre numero due", "Cap. IV": "capitolo quarto"},
+        needs=r"[.°º] ?[\dIVXLC]",
     ),
     Rule(
         # In capitals, VI, CI and LI may be pronouns.
@@ -141,53 +147,68 @@ RULES = (
             "PARTE DI ME": "parte di me",
             "Carlo I fu re. PAOLO VI ASPETTA": "carlo primo fu re paolo vi aspetta",
         },
+        needs=r" [IVXLC]+\b",
     ),
     Rule(
         rf"\b(?!I ){ROMAN}(?= (?i:{'|'.join(MONTHS)})\b)",
         lambda found: str(from_roman(found[0])),
         {"via XX Settembre": "via venti settembre"},
+        needs="[IVXLC] ",
     ),
     Rule(
         r"\b([ad])\. ?C\.",
         lambda found: "avanti cristo" if found[1] == "a" else "dopo cristo",
         {"44 a. C.": "quarantaquattro avanti cristo"},
+        needs=r"C\.",
     ),
     Rule(
         r"\b\d{1,3}(?:[ ']000)+\b|\b\d{1,3}(?:'\d{3})+\b",
         lambda found: re.sub(r"\D", "", found[0]),
         {"10 000 e 1'500": "diecimila e millecinquecento"},
+        needs=DIGIT,
     ),
     Rule(
         rf"\b{ROMAN}(?= (?i:secolo)\b)|^{ROMAN}(?=\.?$)|\b(?=X[IVX])X{{1,3}}(?:IX|IV|V?I{{0,3}})\b",
         lambda found: ordinal(from_roman(found[0])),
         {"nel XIX secolo": "nel diciannovesimo secolo", "VI.": "sesto", "Mi disse: VI PREGO": "mi disse vi prego"},
+        needs=r"[IVXLC](?![a-z])",
     ),
     Rule(
         r"\b(?P<day>0?[1-9]|[12]\d|3[01])([/.-])(?P<month>0?[1-9]|1[0-2])\2(?P<year>\d{4}|\d\d)\b",
         _date,
         {"il 01/05/1918": "il primo maggio millenovecentodiciotto"},
+        needs=DIGIT,
     ),
-    Rule(rf"(?i)(?<!')\b1(?= (?:{'|'.join(MONTHS)})\b)", "primo", {"1 maggio, 2 giugno": "primo maggio due giugno"}),
+    Rule(
+        rf"(?i)(?<!')\b1(?= (?:{'|'.join(MONTHS)})\b)",
+        "primo",
+        {"1 maggio, 2 giugno": "primo maggio due giugno"},
+        needs="1",
+    ),
     Rule(
         r"\b(?:(?<=[Aa]lle )|(?<=[Oo]re )|(?=\d\d?:))(?P<hour>[01]?\d|2[0-4])[:.,](?P<minutes>[0-5]\d)\b",
         _clock,
         {"dalle 9.00 alle 18:05": "dalle nove alle diciotto e cinque"},
+        needs=DIGIT,
     ),
     Rule(
         rf"€ ?({NUMBER} mili(?:on|ard)[eio])|(?<=di )€",
         lambda found: f"{found[1]} di euro" if found[1] else "euro",
         {"€ 5 milioni": "cinque milioni di euro", "2 miliardi di €": "due miliardi di euro"},
+        needs="€",
     ),
-    Rule(rf"\bL\. ?({NUMBER})", r"\1 lire", {"L. 5.000": "cinquemila lire"}),
+    Rule(rf"\bL\. ?({NUMBER})", r"\1 lire", {"L. 5.000": "cinquemila lire"}, needs=r"L\."),
     Rule(
         r"(?<=\d)°(?= (?:all'ombra|sotto|gradi|centigradi)|[.,]?$)(?: gradi)?",
         " gradi",
         {"30° all'ombra": "trenta gradi all'ombra"},
+        needs="°",
     ),
     Rule(
         rf"(?<!\d)(?<!\d )(?P<unit>[€$£]) ?(?P<number>{NUMBER})",
         _quantity,
         {"€ 12,50": "dodici euro e cinquanta", "$1": "un dollaro"},
+        needs=DIGIT,
     ),
     Rule(
         rf"(?<![\d.,])(?P<number>{NUMBER}) ?(?P<unit>{_any_of(UNITS)})(?![\w'])",
@@ -199,22 +220,26 @@ RULES = (
             "1 km a 90 km/h e 20°C": "un chilometro a novanta chilometri orari e venti gradi",
             "nel 1900 l'uomo": "nel millenovecento l'uomo",
         },
+        needs=DIGIT,
     ),
     Rule(
         r"\b([1-9]\d{0,3})(?:[°º]|(ª|\^|a\b))",
         lambda found: f"{ordinal(int(found[1]), feminine=bool(found[2]))} ",
         {"al 2° piano, 23ª fila": "al secondo piano ventitreesima fila"},
+        needs=DIGIT,
     ),
     Rule(
         r"(?<![\w.,'])1 (?=(?:(ora)|(volta|settimana|persona)|milione|miliardo|anno|mese|giorno|minuto|secondo)\b)",
         lambda found: "un'" if found[1] else "una " if found[2] else "un ",
         {"1 milione, 1 ora, 1 volta": "un milione un'ora una volta"},
+        needs="1",
     ),
-    Rule(r"(?<!\S)[-−](?=\d)", "meno ", {"da -5 a 3-4": "da meno cinque a tre quattro"}),
+    Rule(r"(?<!\S)[-−](?=\d)", "meno ", {"da -5 a 3-4": "da meno cinque a tre quattro"}, needs=DIGIT),
     Rule(
         NUMBER,
         lambda found: f" {decimal(found[0])} ",
         {"il 118, 21 e 23": "il centodiciotto ventuno e ventitré", "l'8 nel '900": "l'otto nel novecento"},
+        needs=DIGIT,
     ),
     Rule(
         r"[&+=@]",
@@ -225,7 +250,7 @@ RULES = (
 
 # These see the text in lower case, with only letters, apostrophes and our marks left.
 SPELLING_RULES = (
-    Rule(r"(?<![^\W\d])'+|(?<=')'+", "", {"'un lo so": "un lo so"}),
+    Rule(r"(?<![^\W\d])'+|(?<=')'+", "", {"'un lo so": "un lo so"}, needs="'"),
     Rule(
         r"[àáâèéêìíîòóôùúû](?=\w)|[âêîôû]",
         lambda found: "aaaeeeiiiooouuu"["àáâèéêìíîòóôùúû".index(found[0])],
@@ -235,10 +260,11 @@ SPELLING_RULES = (
         r"\b(\w*[aeiou])'(?!\w)",
         lambda found: found[0] if found[1] in SHORTENED else _with_grave(found[1]),
         {"E' la citta' piu' bella": "è la città più bella", "un po' di piu', andra'": "un po' di più andrà"},
+        needs="'",
     ),
     Rule(r"[áíóú]", lambda found: "àìòù"["áíóú".index(found[0])], {"piú cosí": "più così"}),
-    Rule(rf"\b({ACUTE})è\b", r"\1é", {"perchè nè ventitrè": "perché né ventitré"}),
-    Rule(r"\b(|cio|caff|t|ahim)é\b", r"\1è", {"é un caffé": "è un caffè"}),
+    Rule(rf"\b({ACUTE})è\b", r"\1é", {"perchè nè ventitrè": "perché né ventitré"}, needs="è"),
+    Rule(r"\b(|cio|caff|t|ahim)é\b", r"\1è", {"é un caffé": "è un caffè"}, needs="é"),
     Rule(r"\bpò\b'?", "po'", {"un pò": "un po'"}),
-    Rule(r"(?<=[^\Waeiouàèéìòù])' +(?=[aeiouhàèéìòù])", "'", {"l' acqua": "l'acqua"}),
+    Rule(r"(?<=[^\Waeiouàèéìòù])' +(?=[aeiouhàèéìòù])", "'", {"l' acqua": "l'acqua"}, needs="' "),
 )

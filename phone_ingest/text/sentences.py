@@ -21,7 +21,8 @@ class Sentences:
         self._by_opening = defaultdict[tuple[str, ...], set[tuple[str, ...]]](set)
         for text in texts:
             self._whole.add(words := _words(text))
-            sentences = [_words(sentence)[:LONGEST] for sentence in re.split(r"(?<=[.!?…])\W*\s", text)]
+            parts = re.split(r"(?<=[.!?…])\W*\s", text)
+            sentences = [sentence[:LONGEST] for sentence in (map(_words, parts) if len(parts) > 1 else [words])]
             for run in (*sentences, *(words[at : at + LONGEST] for at in range(len(words) - LONGEST + 1))):
                 if len(run) >= SHORTEST:
                     self._by_opening[run[:SHORTEST]].add(run)

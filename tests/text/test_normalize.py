@@ -28,6 +28,14 @@ def test_normalizing_twice_changes_nothing(pieces, joint):
     assert normalize(once) == once
 
 
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(PIECES + [written for written, _ in CASES]), max_size=4), st.sampled_from([" ", ""]))
+def test_no_rule_applies_without_what_it_needs(pieces, joint):
+    for rule in (*RULES, *SPELLING_RULES):
+        for text in (joint.join(pieces), joint.join(pieces).lower()):
+            assert re.search(rule.needs, text) or not re.search(rule.pattern, text)
+
+
 @given(st.text(max_size=60))
 def test_any_text_gives_lower_case_words_with_no_digits_or_punctuation(text):
     assert not re.search(r"[0-9A-Z.,;:!?\"()]|  |^ | $", normalize(text))
