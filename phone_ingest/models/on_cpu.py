@@ -22,8 +22,8 @@ def cpu_networks(segmentation: Path, voiceprints: Path | None) -> Networks:
 
 
 class CpuNetwork:
-    def __init__(self, model: Path | bytes, batch_size: int = 4) -> None:
-        self.batch_size = batch_size  # small enough to stay in cache
+    def __init__(self, model: Path | bytes, batch_size: int = 16) -> None:
+        self.batch_size = batch_size
         self._session = session_of(model)
         self._input = self._session.get_inputs()[0]
 

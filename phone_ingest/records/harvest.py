@@ -156,12 +156,18 @@ class Recording(Record):
     description: Description
     evidence: tuple[Evidence, ...] = ()
     texts: tuple[Text, ...] = ()
+    former_texts: tuple[str, ...] = ()
+    """The contents of the transcripts that it has had and no longer has, for a takedown to find."""
     fault: Fault | None = None
     is_gone: bool = False
     """It is no longer where it was. If the same audio has turned up elsewhere, what was stated there holds."""
     added_at: datetime = Field(default_factory=now)
     stated_at: datetime = Field(default_factory=now)
     """When these rights were last stated."""
+
+    @property
+    def texts_ever(self) -> set[str]:
+        return {*self.former_texts, *(text.content for text in self.texts)}
 
     @property
     def is_on_the_web(self) -> bool:

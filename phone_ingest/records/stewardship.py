@@ -117,6 +117,8 @@ class Receipt(Record):
 class Takedown(Receipt):
     marks: tuple[tuple[int, ...], ...] = ()
     """For each cut, the fingerprint by which other encodings of the recording are known."""
+    texts_begin: tuple[str, ...] = ()
+    """How the contents of the erased transcripts begin: enough for a backup to find them, and too little to guess."""
 
 
 class Note(Record):

@@ -15,6 +15,11 @@ def content_of(key: str) -> str | None:
     return key.split("/")[2].partition(".")[0] if key.startswith(BY_CONTENT) else None
 
 
+def beginning(content: str) -> str:
+    """What a listing goes by, to see a content's objects and few others."""
+    return content[:2]
+
+
 def tags(area: str) -> str:
     return f"{CATALOGUE}/tags-{area}.json"
 

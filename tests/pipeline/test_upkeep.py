@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline import process
+from phone_ingest.pipeline.build import _ingest
 from phone_ingest.pipeline.build import build as build_store
 from phone_ingest.pipeline.maintaining import upkeep
 from phone_ingest.pipeline.maintaining.audit import verify
@@ -20,8 +21,9 @@ from phone_ingest.pipeline.processing.needs import Batch, batches
 from phone_ingest.pipeline.release import pack, publish, release, verify_draft, withdraw
 from phone_ingest.pipeline.status import HOUR
 from phone_ingest.pipeline.stewarding.review import refuse
-from phone_ingest.records import Description, digest
+from phone_ingest.records import Description, Rights, digest
 from phone_ingest.settings import Settings
+from phone_ingest.sources.folder import local_items
 from phone_ingest.store import layout
 from phone_ingest.store.folder import FolderObjects
 from phone_ingest.store.objects import open_objects
@@ -266,33 +268,48 @@ def test_a_lost_manifest_or_shard_stops_the_next_release_and_costs_nothing_else(
         release(store, Settings())
 
 
-def test_a_large_store_s_backup_lists_only_what_is_new_and_the_day_s_share_but_all_after_a_takedown(
-    tmp_path, monkeypatch
-):
+def test_a_large_store_s_backup_lists_only_the_day_s_share_and_what_is_new_or_erased(tmp_path, monkeypatch):
     def held(place):
         return {key for folder in layout.BY_CONTENT for key in open_objects(str(place)).keys(folder)}
 
+    def beginnings_listed(work):
+        listed, entries = [], FolderObjects.entries
+        with monkeypatch.context() as patch:
+            patch.setattr(FolderObjects, "entries", lambda *given: listed.append(given[1:]) or entries(*given))
+            work()
+        return {beginning for folder, *given in listed if folder in layout.BY_CONTENT for beginning in given[0]}
+
     monkeypatch.setattr(upkeep, "LISTED_WHOLE", 0)
-    world, backup, listed, entries = (
-        Invented(tmp_path / "store", least_hours=10),
-        tmp_path / "backup",
-        [],
-        FolderObjects.entries,
-    )
+    world, backup = Invented(tmp_path / "store", least_hours=10), tmp_path / "backup"
     origins = [world.add([n], clips=1, text=False) for n in range(20)]
     world.release()
     back_up(world.store, str(backup))
     world.add([99], clips=1)
     world.release()
-    with monkeypatch.context() as patch:
-        patch.setattr(FolderObjects, "entries", lambda *given: listed.append(given[1:]) or entries(*given))
-        back_up(world.store, str(backup))
+    listed = beginnings_listed(lambda: back_up(world.store, str(backup)))
     assert held(backup) == held(world.folder)
-    assert all(
-        0 < len(beginnings) <= 3 and all(beginnings) for folder, beginnings in listed if folder in layout.BY_CONTENT
-    )
+    assert 0 < len(listed) <= 3
+    assert all(listed)
     assert not any((backup / table).exists() for table in layout.DERIVED)
 
     before = held(backup)
-    take_down(world.store, origin=origins[:3])
+    listed = beginnings_listed(lambda: take_down(world.store, origin=origins[:3]))
     assert held(backup) == held(world.folder) < before
+    assert 0 < len(listed) <= 4
+    assert all(listed)
+
+
+def test_a_takedown_erases_every_transcript_that_a_recording_has_had_from_the_backup_too(tmp_path, monkeypatch):
+    monkeypatch.setattr(upkeep, "LISTED_WHOLE", 0)
+    store, backup = Store(str(tmp_path / "store"), create=True), tmp_path / "backup"
+    audio, drafts = (
+        talk(["sara"]).save(tmp_path / "in/a.wav"),
+        (b"La prima stesura", b"La seconda", b"La terza, e basta"),
+    )
+    for draft in drafts:
+        audio.with_suffix(".txt").write_bytes(draft)
+        _ingest(store, local_items(audio, Rights(), Description()))
+        back_up(store, str(backup))
+    assert all(traces(place, draft) for place in (tmp_path / "store", backup) for draft in drafts)
+    take_down(store, origin=[str(audio)])
+    assert traces(tmp_path / "store", *drafts) == traces(backup, *drafts) == []

@@ -93,7 +93,8 @@ class Known:
             rivals = (*self.having("content", before.content), *versions)
             is_news = any(r.rights != recording.rights and r.stated_at >= before.stated_at for r in rivals)
             kept = ("added_at",) if is_news else ("added_at", "stated_at", "evidence")
-            recording = recording.model_copy(update={name: getattr(before, name) for name in kept})
+            former = {"former_texts": tuple(sorted(before.texts_ever - {text.content for text in recording.texts}))}
+            recording = recording.model_copy(update={name: getattr(before, name) for name in kept} | former)
         return None if recording == before else recording
 
 

@@ -1,6 +1,6 @@
 """Keeps a copy of the store elsewhere. What is erased from the store is erased from the copy."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any, BinaryIO
@@ -50,10 +50,12 @@ def back_up(store: Store, url: str) -> list[str]:
     _check_is_ours(store, target)
     target.write(layout.SECRET, source.read(layout.SECRET))
     bulk = [*layout.BY_CONTENT, *(f"{area}/shards" for area in Area)]
-    copy_changed(source, target, bulk, _checker(store), _due(store, target))
+    copy_changed(source, target, bulk, _checker(store), earlier := _due(store, target))
     with source.lock() as confirm_lock:
         _check_catalogue_is_whole(store, target)
-        due, backup = _due(store, target), Backup(url=target.url, of=source.url, serial=Backup.read(store).serial + 1)
+        # What was copied a moment ago may have been erased since.
+        due = _outermost({*earlier, *_due(store, target)})
+        backup = Backup(url=target.url, of=source.url, serial=Backup.read(store).serial + 1)
         backup.write(store)
         damaged, only_there = copy_changed(source, target, [*PRIVATE, *Area], _checker(store), due)
         surplus = list(_surplus(store, only_there))
@@ -61,8 +63,9 @@ def back_up(store: Store, url: str) -> list[str]:
         target.delete(surplus)
         target.write(SERIAL, str(backup.serial).encode())
         target.write(layout.BACKUP, source.read(layout.MARKER))
-        for prefix in due if due == ANY else (f"{layout.CATALOGUE}/", *filter(layout.content_of, surplus)):
-            target.forget_versions(prefix)
+        for folder in (*PRIVATE, *Area):
+            for beginning in due if folder in layout.BY_CONTENT else ANY:
+                target.forget_versions(f"{folder}/{beginning}")
         backup.model_copy(update={"has_removals": _removals(store), "is_whole": not damaged}).write(store)
     return damaged
 
@@ -100,14 +103,22 @@ def back_up_if_behind(store: Store) -> None:
 
 
 def _due(store: Store, target: Objects) -> tuple[str, ...]:
-    """How the contents begin that must be compared. After an erasure, or a backup that fell short, that is all."""
+    """How the contents begin that must be compared. After a backup that fell short, that is all."""
     last, share = Backup.read(store), todays_share(store)
     is_the_last = target.read_if_any(SERIAL) == str(last.serial).encode()
-    if share == ANY or not (is_the_last and last.is_whole and last.has_removals == _removals(store)):
+    if share == ANY or not (is_the_last and last.is_whole):
         return ANY
     forbidden = Ledger(store).values("content", "may_have_forbidden_voiceprints AND content IS NOT NULL")
     contents = (*forbidden, *_changed_contents(store.catalogue, Catalogue(target)))
-    return *share, *sorted({content[:2] for content in contents if not content.startswith(share)})
+    return _outermost({*share, *map(layout.beginning, contents)})
+
+
+def _outermost(beginnings: Set[str]) -> tuple[str, ...]:
+    """
+    >>> _outermost({"a", "a1", "b2"}), _outermost({"", "a"})
+    (('a', 'b2'), ('',))
+    """
+    return tuple(sorted(b for b in beginnings if not any(b[:length] in beginnings for length in range(len(b)))))
 
 
 def _changed_contents(ours: Catalogue, theirs: Catalogue) -> Iterator[str]:
@@ -120,13 +131,15 @@ def _changed_contents(ours: Catalogue, theirs: Catalogue) -> Iterator[str]:
     yield from (recording.content for recording in recordings if recording.content)
     yield from (text.content for text in chain(*(r.texts for r in recordings), (w.text for w in works)) if text)
     yield from (*changed(ours.analyses, theirs.analyses), *changed(ours.index, theirs.index))
+    for takedown in ours.takedowns.read(changed(ours.takedowns, theirs.takedowns)):
+        yield from (*takedown.texts_begin, *(cut.content for cut in takedown.cuts))
 
 
 def _surplus(store: Store, only_there: Iterable[str]) -> Iterator[str]:
     """Of what the store no longer has. If it is lost and not erased, it is the very thing to keep."""
     is_needed, receipts = needed(store), store.catalogue.takedowns.read_as(Receipt)
     cut = {cut.content for receipt in receipts for cut in receipt.cuts}
-    cut |= {text.content for r in store.catalogue.recordings.read() if r.content in cut for text in r.texts}
+    cut |= {text for r in store.catalogue.recordings.read() if r.content in cut for text in r.texts_ever}
     cut |= {t.content for o in store.catalogue.analyses.read_as(Outcome, cut) for t in o.recipe.brief.texts}
     for key in only_there:
         if not is_needed(key) or layout.content_of(key) in cut or key.startswith(layout.VOICEPRINTS):

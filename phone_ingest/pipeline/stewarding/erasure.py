@@ -9,7 +9,6 @@ from typing import BinaryIO
 
 import numpy as np
 import soundfile
-from pydantic import ValidationError
 
 from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.fingerprint import sample_of
@@ -18,7 +17,20 @@ from phone_ingest.pipeline.finding.indexing import index_without
 from phone_ingest.pipeline.judging.ledger import Ledger
 from phone_ingest.pipeline.judging.tombstones import Tombstones
 from phone_ingest.pipeline.maintaining.bundles import write_bundle
-from phone_ingest.records import Analysis, Clip, Dropped, Reason, Recording, Stretch, Turn, digest, losses_of, now
+from phone_ingest.records import (
+    Analysis,
+    Clip,
+    Dropped,
+    Outcome,
+    Reason,
+    Receipt,
+    Recording,
+    Stretch,
+    Turn,
+    digest,
+    losses_of,
+    now,
+)
 from phone_ingest.release.shelf import Damaged, check_content
 from phone_ingest.speech.clustering import Prints
 from phone_ingest.store import layout
@@ -42,7 +54,9 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
     # Rows go last, since they are how a second try finds the objects.
     confirm_lock()
     places = (layout.original, layout.voiceprints, layout.results)
-    _erase(store, [layout.original(content) for content in _texts_of(store, cut, recordings)])
+    texts = _texts_of(store, cut, recordings)
+    _note_texts(store, due[0], texts)
+    _erase(store, [layout.original(content) for content in texts])
     _erase(store, [place(content) for content in whole for place in places])
     for content in cut - whole:
         is_stereo = any(r.description.has_speaker_channels for r in recordings if r.content == content)
@@ -75,14 +89,18 @@ def _erase(store: Store, prefixes: Sequence[str], keeping: Collection[str | None
 
 def _texts_of(store: Store, contents: Collection[str], recordings: Sequence[Recording]) -> set[str]:
     """Their transcripts, past and present, but for a book's or one that another recording has too."""
-    texts = {text.content for r in recordings if r.content in contents for text in r.texts}
-    for key in (key for content in contents for key in store.objects.keys(layout.results(content)[:-1])):
-        if layout.is_result(key):
-            with suppress(ValidationError):  # a damaged file must not stop a takedown
-                brief = Analysis.model_validate_json(store.objects.read(key)).recipe.brief
-                texts |= {text.content for text in brief.texts}
+    texts = {text for r in recordings if r.content in contents for text in r.texts_ever}
+    texts |= {t.content for o in store.catalogue.analyses.read_as(Outcome, contents) for t in o.recipe.brief.texts}
     needed = {text.content for r in recordings if r.content not in contents for text in r.texts}
     return texts - needed - {work.text.content for work in store.catalogue.works.read() if work.text}
+
+
+def _note_texts(store: Store, receipt: Receipt, texts: Collection[str]) -> None:
+    (takedown,) = store.catalogue.takedowns.read([receipt.id])
+    if news := set(map(layout.beginning, texts)).difference(takedown.texts_begin):
+        store.catalogue.takedowns.put(
+            [takedown.model_copy(update={"texts_begin": (*takedown.texts_begin, *sorted(news))})]
+        )
 
 
 def _decisions_about(store: Store, tombstones: Tombstones, recordings: Sequence[Recording]) -> Iterator[str]:
