@@ -1,11 +1,18 @@
 """The command line: parsing and printing only. Commands import their work late, so that help is instant."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
 
+from phone_ingest.memory import collect_seldom
+
 
 def main() -> None:
+    collect_seldom()
+    atexit.register(gc.freeze)  # or Python spends a fifth of a second tidying what is about to vanish
+
     from typer import TyperException
 
     from phone_ingest.cli.app import app

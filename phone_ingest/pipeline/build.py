@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from phone_ingest.audio.probing import prober
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.harvesting.intake import Known, fetch
 from phone_ingest.pipeline.judging.policy import gate_of
@@ -32,6 +33,7 @@ def build(
     progress: Progress = lambda done, total: None,
 ) -> Status:
     """Returns the accounts of the recordings under `path`. A wrong argument changes nothing."""
+    prober.start()
     check_is_not_lost(store_url, settings)
     if refusal := gate_of(store_if_any(store_url), settings).by_licence(rights).fault:
         raise PhoneError(refusal.detail)

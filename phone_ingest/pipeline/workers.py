@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -14,6 +15,7 @@ from pebble import ProcessExpired, ProcessPool
 from threadpoolctl import threadpool_limits
 
 from phone_ingest.errors import PhoneError, one_line
+from phone_ingest.memory import share_one_heap
 from phone_ingest.models.child import start_as_child
 
 T = TypeVar("T")
@@ -76,7 +78,9 @@ def run_jobs(
         progress(total, total)
     finally:
         pool.stop()  # type: ignore[no-untyped-call]
-        pool.join()
+        (closing := Thread(target=pool.join)).start()
+        if running:  # idle workers can do no harm, so the run need not wait for them to go
+            closing.join()
 
 
 def _result(future: Future[Result]) -> Result | PhoneError:
@@ -96,5 +100,6 @@ def _result(future: Future[Result]) -> Result | PhoneError:
 def _start_worker(shares: MutableSequence[float]) -> None:
     global _shares
     _shares = shares
+    share_one_heap()
     threadpool_limits(1)
     start_as_child()

@@ -7,11 +7,13 @@ import tarfile
 import tempfile
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
-from typing import BinaryIO, NamedTuple
+from itertools import accumulate, groupby
+from threading import Lock
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import pyarrow.parquet as pq
 
@@ -25,6 +27,9 @@ from phone_ingest.store.table import Table
 from phone_ingest.timeline import RATE
 
 TAR_OVERHEAD = 4 * tarfile.BLOCKSIZE  # two headers, the JSON and padding
+THREADS = 4  # they hash, copy and wait for the store; each holds a shard on the scratch disk
+Given = TypeVar("Given")
+Made = TypeVar("Made")
 
 
 class Flac(NamedTuple):
@@ -63,20 +68,14 @@ class Packer:
         """Shuffle the pieces together into shards of equal size."""
         # Keys are keyed hashes, so their order is random, secret and the same at every retry.
         shuffled = sorted(pieces, key=lambda piece: (kind_of(piece.sample), piece.sample.key))
+        alike = (list(some) for _, some in groupby(shuffled, lambda piece: kind_of(piece.sample)))
+        shares = [share for some in alike for share in self._divide(some)]
         with tempfile.TemporaryFile() as spool:
             offsets = self._gather(shuffled, spool)
-            written = [
-                (self._write(spread(share), spool, offsets), share)
-                for _, alike in groupby(shuffled, lambda piece: kind_of(piece.sample))
-                for share in self._divide(list(alike))
-            ]
-        self.lineage.put(
-            [
-                ShardLineage(url=shard.url, members=tuple(m for p in share for m in p.members))
-                for shard, share in written
-            ]
-        )
-        return [shard for shard, _ in written]
+            shards = _in_threads(lambda share: self._write(spread(share), spool, offsets), shares)
+        members = (tuple(member for piece in share for member in piece.members) for share in shares)
+        self.lineage.put([ShardLineage(url=s.url, members=m) for s, m in zip(shards, members, strict=True)])
+        return shards
 
     def unpack(self, shard: Shard) -> list[Piece]:
         members = defaultdict(list)
@@ -90,15 +89,22 @@ class Packer:
 
     def _gather(self, pieces: Sequence[Piece], spool: BinaryIO) -> dict[Flac, int]:
         """Copy the audio to local disk, with one request for each holder and none for each clip."""
-        by_holder, offsets = defaultdict(list), {}
+        by_holder = defaultdict(list)
         for flac in (flac for piece in pieces for flac in piece.flacs):
             by_holder[flac.holder].append(flac)
-        for holder, held in by_holder.items():
+        flacs = [flac for held in by_holder.values() for flac in held]
+        offsets, writing = dict(zip(flacs, accumulate((f.size for f in flacs), initial=0), strict=False)), Lock()
+
+        def copy(holder: str) -> None:
             with self.shelf.objects.open(holder) as file:
                 check_content(holder, file)  # or the damage would get a fresh, valid checksum
-                for flac in held:
-                    offsets[flac] = spool.tell()
-                    spool.write(os.pread(file.fileno(), flac.size, flac.offset))
+                for flac in by_holder[holder]:
+                    data = os.pread(file.fileno(), flac.size, flac.offset)
+                    with writing:
+                        spool.seek(offsets[flac])
+                        spool.write(data)
+
+        _in_threads(copy, by_holder)
         spool.flush()
         return offsets
 
@@ -176,6 +182,11 @@ def spread(shuffled: Sequence[Piece]) -> list[Piece]:
             spaced.append(waiting.pop())
         spaced.append(piece)
     return spaced + waiting
+
+
+def _in_threads(work: Callable[[Given], Made], items: Iterable[Given]) -> list[Made]:
+    with ThreadPoolExecutor(THREADS) as threads:
+        return list(threads.map(work, items))
 
 
 def _append(tar: tarfile.TarFile, name: str, data: bytes) -> None:

@@ -18,5 +18,5 @@ def test_a_header_that_hangs_or_a_prober_that_dies_costs_no_other_file(tmp_path,
         patch.setattr(probing, "TIME_LIMIT_S", 0.1)
         prober.header(endless)
     assert prober.header(sound).seconds == pytest.approx(2, abs=0.01)
-    prober._running[0].kill()
+    prober._running.process.kill()
     assert prober.header(sound).seconds == pytest.approx(2, abs=0.01)

@@ -1,6 +1,5 @@
 """The steward's part: what waits for a decision, and the record of who decided what, and why."""
 
-import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,9 +13,9 @@ from phone_ingest.pipeline.judging.ledger import Ledger
 from phone_ingest.pipeline.judging.policy import gate_of
 from phone_ingest.pipeline.judging.screening import screen
 from phone_ingest.pipeline.judging.standing import Standing
+from phone_ingest.pipeline.stewarding.names import name_of
 from phone_ingest.records import Act, Clip, Decision, Screened, Work, digest
 from phone_ingest.sources import books
-from phone_ingest.sources.youtube_info import video_id_in
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import RATE, Span
 
@@ -66,18 +65,6 @@ def select(store: Store, target: str) -> Selection:
         f"no recording, work, source or case is called {target}: name a recording by its path or URL, "
         "and a case by the id that `phone-ingest review` shows now"
     )
-
-
-def name_of(target: str, ledger: Ledger) -> str | None:
-    """As the catalogue writes it: a path may be relative, and a video has many URLs."""
-    video, path = video_id_in(target), os.path.abspath(target)  # noqa: PTH100
-    sql = """
-        SELECT DISTINCT name FROM (SELECT unnest([origin, work, source]) AS name FROM entries)
-        WHERE name IN ($target, $path) OR contains(name, $video) ORDER BY name
-    """
-    names = ledger.query(sql, target=target, path=path, video=video)[0].to_pylist()
-    spellings = target, path, *(name for name in names if video and video_id_in(name) == video)
-    return next((spelling for spelling in spellings if spelling in names), None)
 
 
 def listen(store: Store, target: str, out: Path, by: str) -> list[Path]:

@@ -15,7 +15,7 @@ from phone_ingest.pipeline.judging.pseudonyms import person_id, recording_id
 from phone_ingest.pipeline.judging.standing import Standing
 from phone_ingest.pipeline.judging.tombstones import ban
 from phone_ingest.pipeline.releasing.samples import speakers_of
-from phone_ingest.pipeline.stewarding.review import name_of
+from phone_ingest.pipeline.stewarding.names import name_of
 from phone_ingest.records import Analysis, Record
 from phone_ingest.release.lineage import Lineage
 from phone_ingest.store.store import Store
