@@ -48,7 +48,7 @@ def _diarize(task: _Task, allowance: Allowance) -> None:
     turns: list[Turn] = []
     try:
         with open_file(task.audio) as file, decode(file, allowance.stage(0, 0.2)) as pcm:
-            turns = task.engine.diarize(pcm, allowance.threads, allowance.stage(0.2, 1)).turns
+            turns = task.engine.diarize(pcm, allowance.threads(), allowance.stage(0.2, 1)).turns
     except Unusable as error:
         if error.fault.reason is not Reason.SILENT:  # nobody speaks, which is an answer
             raise

@@ -3,14 +3,16 @@
 import logging
 import math
 import multiprocessing
-from collections.abc import Callable, Iterator, MutableSequence, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from pebble import ProcessExpired, ProcessPool
 from threadpoolctl import threadpool_limits
 
@@ -24,7 +26,7 @@ Progress = Callable[[float, float], None]
 """Told how much is done, and of how much, in samples."""
 
 log = logging.getLogger(__name__)
-_shares: MutableSequence[float]  # in a worker: how far each job is, shared with the parent
+_left: NDArray[np.float64]  # in a worker: the samples that each job has yet to do, shared with the other processes
 
 
 @dataclass(frozen=True)
@@ -38,12 +40,21 @@ class Job(Generic[T]):
 class Allowance:
     """What a job is given to work with."""
 
-    threads: int
+    cores: int
     index: int
+    size: int
+
+    def threads(self) -> int:
+        """For its next stage: its part of the work that is left, so that no core idles while the last jobs end."""
+        return max(1, math.ceil(self.cores * _left[self.index] / max(1, _left.sum())))
 
     def stage(self, begin: float, finish: float) -> Callable[[float], None]:
         """A progress callback for the part of the job between these shares."""
-        return lambda share: _shares.__setitem__(self.index, max(_shares[self.index], begin + (finish - begin) * share))
+
+        def progress(share: float) -> None:
+            _left[self.index] = min(_left[self.index], self.size * (1 - begin - (finish - begin) * share))
+
+        return progress
 
 
 def run_jobs(
@@ -52,29 +63,31 @@ def run_jobs(
     """Each item with its result or its error, as they finish."""
     if not jobs:
         return
-    # The longest go first, and get threads in proportion, so that no core idles at the end.
-    jobs = sorted(jobs, key=lambda job: -job.expected_samples)
-    weights = np.array([max(1, job.expected_samples) for job in jobs])
-    total = int(weights.sum())
+    jobs = sorted(jobs, key=lambda job: -job.expected_samples)  # short ones fill the gaps at the end
+    sizes = [max(1, job.expected_samples) for job in jobs]
     context = multiprocessing.get_context("spawn")  # forking is unsafe once CUDA or Arrow has started
-    shares = context.RawArray("d", len(jobs))
+    left, total = np.frombuffer(shared := context.RawArray("d", sizes)), sum(sizes)
     running: dict[Future[Result], int] = {}
     finished: SimpleQueue[Future[Result]] = SimpleQueue()
-    pool = ProcessPool(min(workers, len(jobs)), initializer=_start_worker, initargs=[shares], context=context)
+
+    def finish(index: int, future: Future[Result]) -> None:
+        left[index] = 0  # at once, since the caller may be busy committing
+        finished.put(future)
+
+    pool = ProcessPool(min(workers, len(jobs)), initializer=_start_worker, initargs=[shared], context=context)
     try:
         for index, job in enumerate(jobs):
-            allowance = Allowance(math.ceil(cores * weights[index] / total), index)
+            allowance = Allowance(cores, index, sizes[index])
             future: Future[Result] = pool.schedule(work, [job.item, allowance], timeout=job.time_limit_s)
             running[future] = index
-            future.add_done_callback(finished.put)
+            future.add_done_callback(partial(finish, index))
         while running:
-            progress(float(np.frombuffer(shares) @ weights), total)
+            progress(total - float(left.sum()), total)
             try:
                 future = finished.get(timeout=0.25)
             except Empty:
                 continue
-            shares[index := running.pop(future)] = 1
-            yield jobs[index].item, _result(future)
+            yield jobs[running.pop(future)].item, _result(future)
         progress(total, total)
     finally:
         pool.stop()  # type: ignore[no-untyped-call]
@@ -97,9 +110,9 @@ def _result(future: Future[Result]) -> Result | PhoneError:
         return PhoneError(f"{type(error).__name__}: {one_line(error)}")
 
 
-def _start_worker(shares: MutableSequence[float]) -> None:
-    global _shares
-    _shares = shares
+def _start_worker(shared: Any) -> None:
+    global _left
+    _left = np.frombuffer(shared)
     share_one_heap()
     threadpool_limits(1)
     start_as_child()

@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
+import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
@@ -67,11 +68,13 @@ def workers_inline():
 
     def run_jobs(work, jobs, *_):
         with ThreadPoolExecutor(1) as thread:
-            return iter([(j.item, workers._result(thread.submit(work, j.item, workers.Allowance(1, 0)))) for j in jobs])
+            return iter(
+                [(j.item, workers._result(thread.submit(work, j.item, workers.Allowance(1, 0, 1)))) for j in jobs]
+            )
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(process, "run_jobs", run_jobs)
-        patch.setattr(workers, "_shares", [0.0], raising=False)
+        patch.setattr(workers, "_left", np.zeros(1), raising=False)
         yield
 
 

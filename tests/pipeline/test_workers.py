@@ -13,14 +13,15 @@ def behave(item, allowance):
         time.sleep(600)
     if item == "raise":
         raise MemoryError("out of\nmemory")
-    allowance.stage(0, 1)(0.5)
-    return allowance.threads
+    threads = allowance.threads()
+    allowance.stage(0, 1)(1)
+    return threads
 
 
 def test_a_worker_that_dies_or_hangs_costs_only_its_own_job():
     jobs = [Job(item, 1, 2 if item == "hang" else None) for item in ("die", "hang", "raise", "a", "b")]
     results = dict(run_jobs(behave, jobs, 2, 2, lambda done, total: None))
-    assert (results.pop("a"), results.pop("b")) == (1, 1)
+    assert {results.pop("a"), results.pop("b")} <= {1, 2}
     assert all(isinstance(error, PhoneError) for error in results.values())
     assert {item: str(error) for item, error in results.items()} == {
         "die": "its worker died (exit code -9)",
@@ -32,6 +33,11 @@ def test_a_worker_that_dies_or_hangs_costs_only_its_own_job():
 def test_a_long_recording_gets_the_cores_and_progress_only_rises():
     seen = []
     results = dict(run_jobs(behave, [Job("short", 5, None), Job("long", 95, None)], 2, 8, lambda *at: seen.append(at)))
-    assert results == {"short": 1, "long": 8}
+    assert results["long"] == 8
     assert seen == sorted(seen)
     assert (seen[0], seen[-1]) == ((0, 100), (100, 100))
+
+
+def test_the_last_job_gets_the_cores_that_the_others_have_left():
+    jobs = [Job(item, 100, None) for item in "abcd"]
+    assert [threads for _, threads in run_jobs(behave, jobs, 1, 4, lambda done, total: None)] == [1, 2, 2, 4]

@@ -63,7 +63,7 @@ def _with_best_recognizer(engine: Engine) -> Engine:
 
 def hear(task: Task, allowance: Allowance) -> list[Said]:
     """It writes nothing, so a takedown meanwhile has nothing of it to miss."""
-    model, progress = task.engine.recognizer(task.engine.best_recognizer, allowance.threads), allowance.stage(0, 1)
+    model, progress = task.engine.recognizer(task.engine.best_recognizer, allowance.threads()), allowance.stage(0, 1)
     heard: dict[Span, list[Spoken]] = {}
     with open_objects(task.store_url).open(layout.original(task.content)) as file, decode(file) as pcm:
         for clip, words in _timed(pcm, task.clips, model, task.language):

@@ -60,8 +60,8 @@ def analyse(task: Task, allowance: Allowance) -> Analysis:
 def _analyse(file: BinaryIO, pcm: Pcm, task: Task, objects: Objects, allowance: Allowance) -> Analysis:
     engine = task.engine
     diarized = 0.1 if engine.brief.texts or engine.hears_everything else 0.85  # of the job
-    diarization = engine.diarize(pcm, allowance.threads, allowance.stage(DECODED, diarized))
-    listening = Listening(objects, task.content, engine, pcm, allowance.threads, allowance.stage(diarized, 0.97))
+    diarization = engine.diarize(pcm, allowance.threads(), allowance.stage(DECODED, diarized))
+    listening = Listening(objects, task.content, engine, pcm, allowance.threads(), allowance.stage(diarized, 0.97))
     with ExitStack() as scratch:
         channels = [scratch.enter_context(decode_channel(file, n)) for n in range(2) if engine.brief.by_channel]
         separated = by_channel(diarization, *channels) if channels else None
