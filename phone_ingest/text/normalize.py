@@ -19,7 +19,7 @@ _RULES, _SPELLING_RULES = (
     for rules in (RULES, SPELLING_RULES)
 )
 _TOKEN = re.compile(rf"<(?:unk|anon|eh|ah|oh|mah|{FILLED_PAUSE})>|(?:[^\W\d_]|')+~?")
-_FILLED_PAUSE = re.compile(FILLED_PAUSE)
+_FILLED_PAUSE = re.compile(rf"(?<!\S)(?:{FILLED_PAUSE})(?!\S)")
 
 
 def normalize(text: str) -> str:
@@ -33,7 +33,7 @@ def normalize(text: str) -> str:
     text = " ".join(_TOKEN.findall(unicodedata.normalize("NFC", text.lower())))
     for may_apply, apply in _SPELLING_RULES:
         text = apply(text) if may_apply(text) else text
-    return " ".join(f"<{word}>" if _FILLED_PAUSE.fullmatch(word) else word for word in text.split() if word != "~")
+    return " ".join(word for word in _FILLED_PAUSE.sub(r"<\g<0>>", text).split() if word != "~")
 
 
 def unglued(text: str) -> str:

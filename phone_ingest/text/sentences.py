@@ -29,10 +29,12 @@ class Sentences:
 
     def recur_in(self, text: str) -> bool:
         words = _words(text)
+        openings = zip(*(words[start:] for start in range(SHORTEST)), strict=False)
         return words in self._whole or any(
             words[at : at + len(run)] == run
-            for at in range(len(words))
-            for run in self._by_opening.get(words[at : at + SHORTEST], ())
+            for at, opening in enumerate(openings)
+            if opening in self._by_opening
+            for run in self._by_opening[opening]
         )
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
+from functools import cache
 from typing import Any, NamedTuple
 
 from phone_ingest.pipeline.judging.pseudonyms import person_id, recording_id
@@ -39,16 +40,18 @@ def speakers_of(store: Store, standing: Standing, analysis: Analysis) -> Iterato
     people, description = people_by_voice(standing, analysis), standing.recording.description
     voices_are_told_apart = analysis.recipe.voiceprints is Voiceprints.USED or analysis.voices_are_channels
     tiers, prefix = _transcribed_speakers(analysis), recording_id(store, analysis.content)
-    for clip in analysis.clips:
-        person, label = people.get(clip.voice), ("voice", str(clip.voice)) if voices_are_told_apart else None
-        tier = clip.passage.speaker if clip.passage else None
-        if tier and (len(tiers[clip.voice]) > 1 or not label):
+
+    @cache
+    def speaker(voice: int, tier: str | None) -> Speaker:
+        person, label = people.get(voice), ("voice", str(voice)) if voices_are_told_apart else None
+        if tier and (len(tiers[voice]) > 1 or not label):
             # The transcript tells people apart where voiceprints do not.
             person, label = _person_called(tier, description), ("tier", tier)
         if person:
-            yield Speaker(person_id(store, standing.recording, person), person)
-        else:
-            yield Speaker(label and f"{prefix}-{store.pseudonym(*label, analysis.content)[:8]}", None)
+            return Speaker(person_id(store, standing.recording, person), person)
+        return Speaker(label and f"{prefix}-{store.pseudonym(*label, analysis.content)[:8]}", None)
+
+    return (speaker(clip.voice, clip.passage.speaker if clip.passage else None) for clip in analysis.clips)
 
 
 def people_by_voice(standing: Standing, analysis: Analysis) -> dict[int, Person]:

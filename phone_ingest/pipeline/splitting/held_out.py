@@ -1,6 +1,7 @@
 """What dev and test are made of, and which other clips have any of it."""
 
 from collections.abc import Iterator, Sequence, Set
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from phone_ingest.pipeline.judging.pseudonyms import person_id
@@ -54,10 +55,10 @@ class HeldOut:
         theirs = [standing for standing in everything if standing.recording.content in by_content]
         self.works = {work for standing in theirs if (work := standing.recording.description.work)}
         self.people = set[str]()
-        texts, voices = list[str](), list[Prints]()
+        self._texts, voices = list[str](), list[Prints]()
         for standing, analysis, prints in studied(store, theirs):
             drawn = set(clips_in(by_content[analysis.content], analysis))
-            texts += [clip.passage.text for clip in drawn if clip.passage]
+            self._texts += [clip.passage.text for clip in drawn if clip.passage]
             # If it has been cut anew, any of its voices may be the one that was drawn.
             spoken = zip(analysis.clips, speakers_of(store, standing, analysis), strict=True)
             speakers = {(clip.voice, speaker) for clip, speaker in spoken if clip in drawn or not drawn}
@@ -65,7 +66,11 @@ class HeldOut:
             if prints:
                 own = prints.only({voice for voice, _ in speakers})
                 voices.append(own[own.seconds > 0])
-        self.prints, self._sentences = Prints.stacked(voices) if voices else None, Sentences(texts)
+        self.prints = Prints.stacked(voices) if voices else None
+
+    @cached_property
+    def _sentences(self) -> Sentences:
+        return Sentences(self._texts)
 
     def shared_by(self, found: Studied, people: Set[str] = frozenset()) -> tuple[list[KeptOut], bool]:
         """Its clips that may not be in another split, and whether a named person has a held voice in it."""
@@ -73,16 +78,20 @@ class HeldOut:
         clips = list(zip(analysis.clips, speakers_of(self._store, standing, analysis), strict=True))
         listed, voices = self._listed(standing, people), alike(prints, self.prints)
         sounding = {speaker for clip, speaker in clips if clip.voice in voices}
-        kept_out = []
-        for clip, speaker in clips:
-            reasons = {
-                Shared.WORK: standing.recording.description.work in self.works,
-                Shared.SPEAKER: listed and listed & may_be(self._store, standing, speaker),
-                Shared.VOICE: speaker in sounding,
-                Shared.SENTENCE: clip.passage and self._sentences.recur_in(clip.passage.text),
-            }
-            if shares := next((shares for shares, holds in reasons.items() if holds), None):
-                kept_out.append(KeptOut(clip.start, clip.end, shares))
+
+        @cache
+        def shared_through(speaker: Speaker) -> Shared | None:
+            if standing.recording.description.work in self.works:
+                return Shared.WORK
+            if listed and listed & may_be(self._store, standing, speaker):
+                return Shared.SPEAKER
+            return Shared.VOICE if speaker in sounding else None
+
+        kept_out = [
+            KeptOut(clip.start, clip.end, shares or Shared.SENTENCE)
+            for clip, speaker in clips
+            if (shares := shared_through(speaker)) or (clip.passage and self._sentences.recur_in(clip.passage.text))
+        ]
         return kept_out, any(speaker.person for speaker in sounding)
 
     def _listed(self, standing: Standing, people: Set[str]) -> set[str]:
