@@ -1,21 +1,30 @@
-"""Reads headers in a process of its own. FFmpeg decodes a little to open a file, so it may hang or die there too."""
+"""Opens audio that no worker has decoded yet in a process of its own, since FFmpeg may hang or die even on a header."""
 
 import atexit
+import os
 import subprocess
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection, Pipe
-from pathlib import Path
-from typing import Self
+from multiprocessing.reduction import recv_handle, send_handle
+from typing import BinaryIO, Self, TypeVar
 
 from phone_ingest.audio.container import Header, read_header
+from phone_ingest.audio.decode import decode
+from phone_ingest.audio.fingerprint import Marks, marks_of_whole
 from phone_ingest.errors import Transient, Unusable
 from phone_ingest.records import Reason
+from phone_ingest.timeline import RATE
 
 TIME_LIMIT_S = 120.0
+SLOWEST = 20  # times real time, which is a tenth of what a decoder does
 TRIES = 2  # the first may have ended through no fault of the file
+
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -51,24 +60,33 @@ class Prober:
         with self._in_use:
             self._running = self._running or _Running.start()
 
-    def header(self, path: Path) -> Header:
-        with self._in_use:
-            answer = next(filter(None, (self._ask(path.absolute()) for _ in range(TRIES))), None)
-        if isinstance(answer, Header):
-            return answer
-        raise answer or Unusable(Reason.UNREADABLE, "the decoder hangs or dies on opening it")
+    def header(self, file: BinaryIO) -> Header:
+        return self.run(read_header, file, TIME_LIMIT_S)
 
-    def _ask(self, path: Path) -> Header | Exception | None:
+    def marks(self, file: BinaryIO, expected_samples: int) -> Marks:
+        """The fingerprint of all of it."""
+        return self.run(_marks, file, TIME_LIMIT_S + expected_samples / RATE / SLOWEST)
+
+    def run(self, work: Callable[[BinaryIO], Result], file: BinaryIO, time_limit_s: float) -> Result:
+        with self._in_use:
+            answer = next(filter(None, (self._ask(work, file.fileno(), time_limit_s) for _ in range(TRIES))), None)
+        if isinstance(answer, tuple):
+            return answer[0]
+        raise answer or Unusable(Reason.UNREADABLE, "the decoder hangs or dies on it")
+
+    def _ask(self, work: Callable[[BinaryIO], Result], fd: int, limit_s: float) -> tuple[Result] | Exception | None:
         running = self._running = self._running or _Running.start()
-        answer = None
+        answer, position = None, os.lseek(fd, 0, os.SEEK_CUR)
         try:
             running.wait_until_ready()
             with suppress(EOFError, OSError):
-                running.connection.send(path)
-                answer = running.connection.recv() if running.connection.poll(TIME_LIMIT_S) else None
+                running.connection.send(work)
+                send_handle(running.connection, fd, running.process.pid)
+                answer = running.connection.recv() if running.connection.poll(limit_s) else None
         finally:
             if answer is None:  # or a late one would be taken for the next file's
                 self._stop()
+            os.lseek(fd, position, os.SEEK_SET)  # which both processes share
         return answer
 
     def _stop(self) -> None:
@@ -82,12 +100,17 @@ class Prober:
 def _serve(connection: Connection) -> None:
     with suppress(EOFError, ConnectionError):  # the run has ended
         connection.send(True)
-        while path := connection.recv():
-            try:
-                with path.open("rb") as file:
-                    connection.send(read_header(file))
-            except Exception as error:
-                connection.send(error)
+        while work := connection.recv():
+            with open(recv_handle(connection), "rb") as file:  # noqa: PTH123
+                try:
+                    connection.send((work(file),))
+                except Exception as error:
+                    connection.send(error)
+
+
+def _marks(file: BinaryIO) -> Marks:
+    with decode(file) as pcm:
+        return marks_of_whole(pcm)
 
 
 prober = Prober()

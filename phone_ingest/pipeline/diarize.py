@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from phone_ingest.audio.container import read_header
 from phone_ingest.audio.decode import decode
+from phone_ingest.audio.probing import prober
 from phone_ingest.errors import PhoneError, Unusable
 from phone_ingest.pipeline.workers import Allowance, Job, Progress, run_jobs
 from phone_ingest.records import Reason, Turn
@@ -25,6 +25,7 @@ class _Task:
 
 def diarize(paths: Sequence[Path], out: Path, settings: Settings, progress: Progress) -> dict[Path, PhoneError]:
     """Writes `out/<stem>.rttm` for each file. Returns those that got none, with the cause."""
+    prober.start()
     by_stem: dict[str, Path] = {}
     for file in (file for path in paths for file in find_files(path)):
         if by_stem.setdefault(file.stem, file) != file:
@@ -36,7 +37,7 @@ def diarize(paths: Sequence[Path], out: Path, settings: Settings, progress: Prog
     for stem, audio in by_stem.items():
         try:
             with open_file(audio) as stream:
-                length = read_header(stream).expected_samples
+                length = prober.header(stream).expected_samples
             jobs.append(Job(_Task(audio, out / f"{stem}.rttm", engine), length, engine.time_limit_s(length)))
         except Unusable as error:
             errors[audio] = error

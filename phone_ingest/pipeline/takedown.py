@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from phone_ingest.audio.decode import decode
-from phone_ingest.audio.fingerprint import Marks, Shared, find_shared, marks_of_whole, sample_of
+from phone_ingest.audio.fingerprint import Marks, Shared, find_shared, sample_of
+from phone_ingest.audio.probing import prober
 from phone_ingest.errors import PhoneError, Unusable
 from phone_ingest.pipeline.exporting.export_log import exports_holding
 from phone_ingest.pipeline.judging.ledger import Ledger
@@ -56,7 +56,7 @@ class Plan:
         people = (*cut.people, *(before.people if before else ()))
         self.cuts[cut.content] = cut.model_copy(update={"spans": spans and tuple(spans), "people": people})
         if cut.content not in self.marks:
-            self.marks[cut.content] = _marks(self.store, cut.content, analysis)
+            self.marks[cut.content] = _marks(self.store, cut, analysis)
         if spans is None:
             self.bans.add(ban(self.store, "content", cut.content))
             self.bans.update(ban(self.store, "audio", audio) for audio in [analysis and analysis.audio] if audio)
@@ -225,9 +225,9 @@ def _analyses(store: Store, contents: Iterable[str]) -> Iterator[tuple[str, Anal
     yield from ((content, None) for content in left)
 
 
-def _marks(store: Store, content: str, analysis: Analysis | None) -> Marks:
+def _marks(store: Store, cut: Cut, analysis: Analysis | None) -> Marks:
     if analysis and analysis.marks:
         return np.array(analysis.marks, np.int64)
-    with suppress(Missing, Unusable), store.objects.open(layout.original(content)) as file, decode(file) as pcm:
-        return marks_of_whole(pcm)
+    with suppress(Missing, Unusable), store.objects.open(layout.original(cut.content)) as file:
+        return prober.marks(file, cut.num_samples)
     return np.zeros(0, np.int64)

@@ -7,15 +7,21 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
+from phone_ingest.audio import probing
 from phone_ingest.pipeline import process
-from phone_ingest.pipeline.build import build
+from phone_ingest.pipeline.build import _ingest, build
 from phone_ingest.pipeline.maintaining.audit import lineage, verify
 from phone_ingest.pipeline.processing import analyse
 from phone_ingest.pipeline.workers import run_jobs
 from phone_ingest.records import Description
+from phone_ingest.sources.folder import local_items
+from phone_ingest.store import layout
 from phone_ingest.store.objects import sha256_of
 from phone_ingest.store.store import Store
-from tests.conftest import PROGRAM
+from tests.audio.test_probing import die
+from tests.conftest import PROGRAM, ROOT
 from tests.faults.conftest import BUILD, OPEN, SETTINGS, built, keys_of, restate
 from tests.faults.harness import releases, traces
 from tests.material import Release
@@ -64,6 +70,19 @@ def test_a_decoder_that_dies_or_hangs_costs_one_file_until_the_next_build(origin
     assert (summary.rejected, released()) == ([], {"altra"})
     assert (built(inputs, folder).failed, released()) == ([], set(origins))
     assert verify(Store(str(folder)), 1) == []
+
+
+@pytest.mark.parametrize("span", [[], ["--from", "1", "--to", "2"]])
+def test_a_file_that_kills_the_decoder_can_still_be_taken_down(command, origins, tmp_path, monkeypatch, span):
+    store, audio = Store(str(tmp_path / "store"), create=True), Path(origins["dialogo"])
+    _ingest(store, local_items(audio, OPEN, Description()))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    monkeypatch.setattr(probing, "_marks", die)
+    probing.prober._stop()  # the next one can import `die`
+    assert traces(tmp_path / "store", audio.read_bytes())
+    done = command("takedown", "--store", tmp_path / "store", "--origin", audio, *span, "--reason", "asked", "--yes")
+    assert done.status == 0, done.error
+    assert list(store.objects.keys(layout.ORIGINALS)) == []
 
 
 def at_once(store, *lines):

@@ -159,6 +159,20 @@ def test_audio_that_must_go_is_not_brought_back_even_for_a_moment(store, folder,
     assert (folder / "public/removed.txt").read_text().split() == sorted(gone)
 
 
+@pytest.mark.parametrize("is_beyond_repair", [False, True])
+def test_a_takedown_rebuilds_a_lost_shard_of_a_tagged_release_or_else_gives_it_up(
+    store, folder, origins, is_beyond_repair
+):
+    before, leaving = Release(folder).files, keys_of(folder, origins["ritirata"])
+    harm(folder, lose, "public/shards/**/*.tar", *[BUNDLES, ORIGINALS] * is_beyond_repair)
+    record_takedown(store, Request(origin=[origins["ritirata"]]), "A steward", "consent withdrawn")
+    withdraw(store, SETTINGS)
+    staying = {name: data for name, data in before.items() if name.split(".")[0] not in leaving}
+    assert staying
+    assert Release(folder, manifest="releases/000001.json").files == ({} if is_beyond_repair else staying)
+    assert is_beyond_repair or verify(store, 1) == []
+
+
 def test_a_takedown_does_not_give_a_damaged_bundle_a_good_checksum(store, folder, origins):
     kept = Release(folder).files
     record_takedown(store, Request(key=(gone := keys_of(folder, origins["dialogo"])[:1])), "A steward", "asked to")

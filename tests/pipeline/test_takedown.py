@@ -10,7 +10,9 @@ import soxr
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline import process as processing
 from phone_ingest.pipeline.build import build as build_store
+from phone_ingest.pipeline.maintaining import upkeep
 from phone_ingest.pipeline.maintaining.audit import lineage, verify
+from phone_ingest.pipeline.maintaining.backup import back_up
 from phone_ingest.pipeline.release import release, withdraw
 from phone_ingest.pipeline.status import status
 from phone_ingest.pipeline.stewarding.preview import preview
@@ -213,7 +215,8 @@ def test_it_wins_a_race_with_a_worker_and_a_release(store, folder, build, tmp_pa
     assert len(store.catalogue.analyses.read()) == len(TALKS)
 
 
-def test_a_versioned_bucket_keeps_no_old_version(s3_url, built, origins):
+def test_a_versioned_bucket_keeps_no_old_version_of_the_store_or_its_backup(s3_url, built, origins, monkeypatch):
+    monkeypatch.setattr(upkeep, "LISTED_WHOLE", 0)
     s3 = boto3.client("s3")
     s3.create_bucket(Bucket="versioned")
     s3.put_bucket_versioning(Bucket="versioned", VersioningConfiguration={"Status": "Enabled"})
@@ -228,6 +231,7 @@ def test_a_versioned_bucket_keeps_no_old_version(s3_url, built, origins):
         )
         return sum(any(piece in body for piece in (b"ritirata", original[-999:], *keys)) for body in bodies)
 
-    assert versions_with_traces() >= 3
+    back_up(store, "s3://versioned/backup")
+    assert versions_with_traces() >= 6
     take_down(store, origin=[origins["ritirata"]])
     assert (versions_with_traces(), verify(store, 1)) == (0, [])

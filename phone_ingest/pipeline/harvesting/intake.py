@@ -104,8 +104,8 @@ def with_length(item: Item, stated: Recording) -> Recording:
         check_length(item.seconds)
         check_size(item.size, MAX_AUDIO_BYTES)
         return stated
-    with open_file(item.path):
-        return stated.model_copy(update={"expected_samples": prober.header(item.path).expected_samples})
+    with open_file(item.path) as file:
+        return stated.model_copy(update={"expected_samples": prober.header(file).expected_samples})
 
 
 def fetch(store: Store, item: Item, stated: Recording, known: Known) -> Recording:
@@ -143,7 +143,7 @@ def _with_content(stated: Recording, content: str | None, length: int, texts: tu
 def _keep_audio(store: Store, path: Path, known: Known) -> tuple[str, int]:
     stamp = stamp_of(path)
     with open_file(path) as file:
-        length = prober.header(path).expected_samples
+        length = prober.header(file).expected_samples
         key = layout.original(content := sha256_of(file))
         # An orphan is written again, which saves it from being swept before its record is committed.
         is_held = known.having("content", content) and store.objects.exists(key)

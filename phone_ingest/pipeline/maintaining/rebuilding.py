@@ -8,15 +8,18 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import BinaryIO
+from typing import BinaryIO, Self
 
 from phone_ingest.errors import PhoneError
+from phone_ingest.pipeline.judging.ledger import Ledger
 from phone_ingest.pipeline.judging.standing import Standing
 from phone_ingest.pipeline.judging.tombstones import Tombstones
 from phone_ingest.pipeline.maintaining.bundles import Wanted, flacs_of
 from phone_ingest.pipeline.releasing.mixes import joined, true_of_all
+from phone_ingest.pipeline.releasing.revocation import revoked
 from phone_ingest.pipeline.releasing.samples import pieces_of
 from phone_ingest.records import Analysis, Member, ShardLineage
+from phone_ingest.release.lineage import Lineage
 from phone_ingest.release.packing import Piece, packed, sample_of, spread, whole_of
 from phone_ingest.release.schema import Sample, Shard
 from phone_ingest.release.shelf import Damaged, Shelf, check_content
@@ -72,6 +75,12 @@ class Rebuilder:
     leaving: Mapping[str, Collection[str]]
     """The keys that may not come back, by shard."""
     confirm_lock: ConfirmLock
+
+    @classmethod
+    def of(cls, ledger: Ledger, shelf: Shelf, shards: Collection[Shard], confirm_lock: ConfirmLock) -> Self:
+        lineage = Lineage(ledger.store.catalogue, shards)
+        held = ledger.standings(set(lineage.placements["recording"].to_pylist()))
+        return cls(ledger.store, shelf, {s.recording.id: s for s in held}, revoked(ledger, lineage), confirm_lock)
 
     def rebuild(self, shards: Sequence[Shard]) -> Iterator[tuple[Shard, list[Shard] | BeyondRepair]]:
         """Each with what takes its place, which is itself if it came out the same, or with why nothing can."""

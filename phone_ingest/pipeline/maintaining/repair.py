@@ -15,7 +15,6 @@ from phone_ingest.pipeline.maintaining.bundles import cut_again, wanted_for, wri
 from phone_ingest.pipeline.maintaining.rebuilding import BeyondRepair, Rebuilder
 from phone_ingest.pipeline.release import withdraw
 from phone_ingest.pipeline.releasing.publisher import Publisher
-from phone_ingest.pipeline.releasing.revocation import revoked
 from phone_ingest.pipeline.takedown import catch_up
 from phone_ingest.records import Analysis, Area, Outcome, now
 from phone_ingest.release.integrity import broken_documents, broken_shards
@@ -36,7 +35,7 @@ def repair(store: Store, settings: Settings, tell: Tell = lambda line: None) -> 
     reasons: dict[str, str] = {}
     with store.objects.lock() as confirm_lock:
         ledger = catch_up(screen(store))
-        # Before withdrawing, which would drop the whole of a broken shard from every release.
+        # Before withdrawing, which needs sound manifests.
         for area in Area:
             reasons |= _Mender(Publisher(ledger, Shelf(store.objects, area), settings, confirm_lock), tell).mend(
                 settings.cores
@@ -83,10 +82,7 @@ class _Mender:
             for tag, version in self.shelf.tags().items()
         }
         broken = broken_shards(self.shelf, dict.fromkeys(shard for old in history for shard in old.shards), threads)
-        ledger, lineage, replaced = self.publisher.ledger, Lineage(self.store.catalogue, broken), {}
-        leaving = revoked(ledger, lineage)
-        by_id = {s.recording.id: s for s in ledger.standings(set(lineage.placements["recording"].to_pylist()))}
-        rebuilder = Rebuilder(self.store, self.shelf, by_id, leaving, self.confirm_lock)
+        rebuilder, replaced = Rebuilder.of(self.publisher.ledger, self.shelf, broken, self.confirm_lock), {}
         for shard, result in rebuilder.rebuild(list(broken)):
             if isinstance(result, BeyondRepair):
                 reasons[broken[shard]] = f"{result}. Copy it from a backup"
@@ -97,7 +93,7 @@ class _Mender:
         for manifest in reversed(history):
             self._mend_manifest(manifest, replaced, is_latest=manifest is history[-1])
         for shard, result in replaced.items():
-            without = ", without the audio that has lost its right" if shard.url in leaving else ""
+            without = ", without the audio that has lost its right" if shard.url in rebuilder.leaving else ""
             outcome = f"it was rebuilt as {result[0].url}{without}" if result else "none of it may come back"
             self.tell(f"{broken[shard]}; {outcome}")
         return reasons

@@ -11,6 +11,7 @@ import pyarrow as pa
 from phone_ingest.errors import PhoneError
 from phone_ingest.pipeline.judging.ledger import Ledger
 from phone_ingest.pipeline.maintaining.audit import shard_problems
+from phone_ingest.pipeline.maintaining.rebuilding import BeyondRepair, Rebuilder
 from phone_ingest.pipeline.releasing.mixes import mixed
 from phone_ingest.pipeline.releasing.revocation import removed_list, revoked
 from phone_ingest.pipeline.releasing.samples import pieces_of
@@ -54,7 +55,8 @@ class Publisher:
         history, packer = self.shelf.retained(), self._packer(self.shelf)
         self.check_catalogue(Lineage(self.store.catalogue, shards_of(history)))
         leaving = revoked(self.ledger, Lineage.ever_in(self.store.catalogue, self.shelf.area))
-        rewritten = _rewritten(packer, shards_of(history), leaving)
+        rewritten, broken = _rewritten(packer, shards_of(history), leaving)
+        rewritten |= self._rebuilt(broken) if broken else {}
         for index, manifest in reversed(list(enumerate(history))):
             if rewritten.keys() & manifest.shards:
                 fields = manifest.model_dump(exclude={"shards", "documents", "revised"})
@@ -79,8 +81,8 @@ class Publisher:
         lineage = Lineage(self.store.catalogue, before)
         sql = "SELECT edition FROM placed EXCEPT SELECT edition FROM entries WHERE area = $area"
         outdated = self.ledger.query(sql, placed=lineage.lengths, area=self.shelf.area.value)[0].to_pylist()
-        kept = _replacing(before, _rewritten(packer, before, lineage.holding(outdated, {})))
-        shards = self._with_what_is_missing(packer, kept)
+        rewritten, broken = _rewritten(packer, before, lineage.holding(outdated, {}))
+        shards = self._with_what_is_missing(packer, _replacing([s for s in before if s not in broken], rewritten))
 
         credits = content_path("credits", self._credits(Lineage(self.store.catalogue, shards).placements), ".txt")
         draw = self.store.catalogue.draw()
@@ -115,6 +117,15 @@ class Publisher:
             self.shelf.sweep(self.shelf.retained())
             ever_revoked = revoked(self.ledger, Lineage.ever_in(self.store.catalogue, self.shelf.area))
             self.shelf.list_removed(removed_list(self.store, self.shelf, ever_revoked))
+
+    def _rebuilt(self, broken: Sequence[Shard]) -> dict[Shard, list[Shard]]:
+        """A tagged release cannot get its clips back from a later one, so they are not given up lightly."""
+        rebuilt = {}
+        for shard, result in Rebuilder.of(self.ledger, self.shelf, broken, self.confirm_lock).rebuild(broken):
+            if isinstance(result, BeyondRepair):
+                log.warning("All of %s goes, since it cannot be rebuilt: %s", shard.url, result)
+            rebuilt[shard] = [] if isinstance(result, BeyondRepair) else result
+        return rebuilt
 
     def _packer(self, shelf: Shelf) -> Packer:
         return Packer(shelf, self.store.catalogue.shards, round(self.settings.shard_mb * 1e6))
@@ -175,15 +186,18 @@ class Publisher:
         return Changes(added=len(new.keys() - old.keys()), removed=len(old.keys() - new.keys()), moved=moved)
 
 
-def _rewritten(packer: Packer, shards: Iterable[Shard], leaving: Mapping[str, set[str]]) -> dict[Shard, list[Shard]]:
-    rewritten: dict[Shard, list[Shard]] = {}
+def _rewritten(
+    packer: Packer, shards: Iterable[Shard], leaving: Mapping[str, set[str]]
+) -> tuple[dict[Shard, list[Shard]], list[Shard]]:
+    """What takes the place of each that loses samples, and those of them that are broken."""
+    rewritten, broken = {}, []
     for shard in (shard for shard in shards if shard.url in leaving):
         try:
             rewritten[shard] = packer.pack(p for p in packer.unpack(shard) if p.sample.key not in leaving[shard.url])
         except (Missing, Damaged) as error:
-            log.warning("%s, so all of %s goes; the next release brings its other clips back", error, shard.url)
-            rewritten[shard] = []
-    return rewritten
+            log.warning("%s, so its clips are packed again from their recordings", error)
+            broken.append(shard)
+    return rewritten, broken
 
 
 def _replacing(shards: Sequence[Shard], rewritten: Mapping[Shard, list[Shard]]) -> list[Shard]:

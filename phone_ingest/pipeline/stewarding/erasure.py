@@ -3,15 +3,12 @@
 import os
 import tempfile
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, suppress
-from typing import BinaryIO
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
-import numpy as np
-import soundfile
-
-from phone_ingest.audio.decode import decode, decode_channel
 from phone_ingest.audio.fingerprint import sample_of
+from phone_ingest.audio.probing import prober
+from phone_ingest.audio.silencing import write_silenced
 from phone_ingest.errors import Unusable
 from phone_ingest.pipeline.finding.indexing import index_without
 from phone_ingest.pipeline.judging.ledger import Ledger
@@ -36,9 +33,7 @@ from phone_ingest.speech.clustering import Prints
 from phone_ingest.store import layout
 from phone_ingest.store.objects import ConfirmLock, Missing
 from phone_ingest.store.store import Store
-from phone_ingest.timeline import RATE, Span, outside, overlaps
-
-BLOCK = 60 * RATE
+from phone_ingest.timeline import Span, outside, overlaps
 
 
 def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
@@ -59,8 +54,7 @@ def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
     _erase(store, [layout.original(content) for content in texts])
     _erase(store, [place(content) for content in whole for place in places])
     for content in cut - whole:
-        is_stereo = any(r.description.has_speaker_channels for r in recordings if r.content == content)
-        _silence_original(store, content, tombstones.erased(content), is_stereo)
+        _silence_original(store, content, tombstones.erased(content), [r for r in recordings if r.content == content])
         _cut_out(store, content, tombstones.erased(content))
     catalogue.recordings.put([tombstones.without_erased_people(r) for r in recordings if r.content in cut - whole])
     catalogue.decisions.delete(list(_decisions_about(store, tombstones, recordings)))
@@ -129,54 +123,20 @@ def _cut_out(store: Store, content: str, erased: Sequence[Span]) -> None:
     _erase(store, [layout.results(content)], keeping=(layout.wording(content), analysis.bundle if analysis else None))
 
 
-def _silence_original(store: Store, content: str, erased: Sequence[Span], is_stereo: bool) -> None:
-    """It becomes a 16 kHz FLAC with the same times, so that the rest of it can still be cut anew."""
-    key = layout.original(content)
+def _silence_original(store: Store, content: str, erased: Sequence[Span], copies: Sequence[Recording]) -> None:
+    """The rest of it can still be cut anew, unless it cannot be decoded."""
+    key, is_stereo = layout.original(content), any(copy.description.has_speaker_channels for copy in copies)
+    was_decoded = any(outcome.audio for outcome in store.catalogue.analyses.read_as(Outcome, [content]))
     with suppress(Missing), store.objects.open(key) as original, tempfile.TemporaryFile() as silenced:
         try:
-            _write_silenced(original, erased, is_stereo, silenced)
+            if not was_decoded:  # a decoder that hangs must not hold the takedown up for ever
+                prober.marks(original, max((copy.expected_samples for copy in copies), default=0))
+            write_silenced(original, erased, is_stereo, silenced)
         except Unusable:
             store.objects.delete([key])
         else:
             store.objects.write(key, silenced)
     store.objects.forget_versions(key)
-
-
-def _write_silenced(original: BinaryIO, erased: Sequence[Span], is_stereo: bool, out: BinaryIO) -> None:
-    with ExitStack() as scratch:
-        length = (mix := scratch.enter_context(decode(original))).num_samples
-        channels = [scratch.enter_context(decode_channel(original, n)) for n in range(2)] if is_stereo else [mix]
-        with _Output(out) as output, soundfile.SoundFile(output, "w", RATE, len(channels), format="FLAC") as flac:
-            for start in range(0, length, BLOCK):
-                block = Span(start, min(start + BLOCK, length))
-                audio = np.zeros((block.length, len(channels)), np.int16)
-                for kept in outside(erased, block):
-                    audio[kept.start - start : kept.end - start] = np.stack([pcm.read(kept) for pcm in channels], 1)
-                flac.write(audio)
-
-
-class _Output(AbstractContextManager["_Output"]):
-    """Raises a file's first error at the end. libsndfile writes from C, where one is lost and leaves it short."""
-
-    def __init__(self, file: BinaryIO) -> None:
-        self._file, self._errors, self.tell = file, list[OSError](), file.tell
-
-    def __exit__(self, *_: object) -> None:
-        if self._errors:
-            raise self._errors[0]
-
-    def write(self, data: bytes) -> int:
-        self._attempt(self._file.write, data)
-        return len(data)
-
-    def seek(self, offset: int, whence: int) -> None:
-        self._attempt(self._file.seek, offset, whence)
-
-    def _attempt(self, call: Callable[..., int], *arguments: object) -> None:
-        try:
-            call(*arguments)
-        except OSError as error:
-            self._errors.append(error)
 
 
 def _without(store: Store, analysis: Analysis, erased: Sequence[Span]) -> Analysis:
