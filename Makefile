@@ -37,7 +37,7 @@ lint: .venv/dev.installed
 
 models: .models/exported
 
-# Both write docs/performance.md. AUDIO is a folder of recordings, in place of the default ones.
+# It writes docs/performance.md. AUDIO is a folder of recordings, in place of the default ones.
 bench: models
 	PHONE_INGEST_MODELS=$(CURDIR)/.models $(BIN)/python benchmarks/diarization.py $(AUDIO)
 

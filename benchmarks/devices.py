@@ -18,6 +18,7 @@ from pathlib import Path
 
 from measuring import PROGRAM, error_rate, rttm
 from retelling import write_talks
+from stages import seconds_by_stage, stage_table
 
 from phone_ingest.audio.container import read_header
 
@@ -91,6 +92,8 @@ def main(sentences, scored, hours, device, work):
     for path, text in texts.items():
         path.with_suffix(".txt").write_text(text, "utf-8")
     time_row(device, medium.rename(work / "five-minute MP3s with their text"), "build")
+    by_stage = seconds_by_stage("build", long, "--store", work / "sampled", PHONE_INGEST_DEVICE=device)
+    print(f"\n{stage_table('stage of `build`', by_stage, sum(map(seconds_of, long.iterdir())) / 3600)}\n")
     for each in dict.fromkeys([device, "cpu"]) if scored else ():
         print_errors(each, scored)
 

@@ -30,7 +30,8 @@ from phone_ingest.errors import Unusable
 
 SHORT_S = 60
 LONG_HOURS = 2  # in less, the seconds of start-up and packing that use one core weigh much
-EXCERPTS_S = 10, 25
+EXCERPTS_S = 10, 60
+ROUNDS = 3
 CORE_COUNTS = range(1, min(2, len(CORES)) + 1)
 
 
@@ -89,6 +90,34 @@ def described(lengths):
     )
 
 
+def timed_builds(audio, store):
+    """Seconds by the number of cores. They take turns, since a shared host's speed drifts."""
+    runs = {cores: [] for cores in CORE_COUNTS}
+    for cores in [*CORE_COUNTS] * ROUNDS:
+        shutil.rmtree(store, ignore_errors=True)
+        runs[cores].append(ours(cores, *build(audio, store)))
+    return runs
+
+
+def speed_up(builds):
+    ratios = [one / two for one, two in zip(builds[1], builds[2], strict=True)]
+    return f"{median(ratios):.2f} times as fast as one ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def scaling(builds, audio, hours, work):
+    if hours >= LONG_HOURS:
+        return f"- Two cores build {speed_up(builds)}.\n"
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        list(pool.map(add_slower_copy, list(audio.iterdir())))
+    longer = timed_builds(audio, work / "longer")
+    accounts = json.loads(output_of("status", "--store", work / "longer", "--json"))
+    hours, released = accounts["hours_in"], accounts["hours_out"] / accounts["hours_in"]
+    return (
+        f"- Two cores build {speed_up(builds)}. With a slower copy of each file added\n"
+        f"  ({hours:.1f} h, {released:.0%} released) they are {speed_up(longer)}.\n"
+    )
+
+
 def measure(folder, source, work):
     stated = recordings_in(folder) if folder.is_dir() else {}
     if max(stated.values(), default=0) < max(EXCERPTS_S):
@@ -111,34 +140,25 @@ def measure(folder, source, work):
         seconds = ours(cores, "diarize", audio, "--out", work / "rttm") / hours
         errors = error_rate(lambda path: rttm(work / f"rttm/{path.stem}.rttm"), lengths)
         rows.append(row("`diarize`", cores, seconds, senko, errors))
-    builds = {cores: ours(cores, *build(audio, work / f"store-{cores}")) / hours for cores in CORE_COUNTS}
-    rows += [row("`build --language it`", cores, seconds, senko) for cores, seconds in builds.items()]
+    builds = timed_builds(audio, work / "store")
+    rows += [row("`build --language it`", cores, median(runs) / hours, senko) for cores, runs in builds.items()]
 
-    status = "status", "--store", work / "store-1"
+    status = "status", "--store", work / "store"
     help_s, status_s = (median(ours(len(CORES), *command) for _ in range(5)) for command in (["--help"], status))
     accounts = json.loads(output_of(*status, "--json"))
     losses = {name.replace("_", " "): count / hours for name, count in accounts["hours_lost"].items()}
     lost = ", ".join(f"{name} {share:.0%}" for name, share in losses.items() if share >= 0.01)
-    scaling = f"- Two cores build {builds[1] / builds[2]:.2f} times as fast as one" if 2 in builds else ""
-    if scaling and hours < LONG_HOURS:
-        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-            list(pool.map(add_slower_copy, [audio / path.name for path in files]))
-        one, two = (ours(cores, *build(audio, work / f"longer-{cores}")) for cores in CORE_COUNTS)
-        longer = json.loads(output_of("status", "--store", work / "longer-2", "--json"))
-        scaling += f", and {one / two:.2f} times with a slower copy of each file added ({longer['hours_in']:.1f} h, "
-        scaling += f"{longer['hours_out'] / longer['hours_in']:.0%} released)"
-    scaling += ".\n" * bool(scaling)
-    shares = [(stage, f"{s / hours:.1f}", f"{s / sum(by_stage.values()):.0%}") for stage, s in by_stage.items()]
+    on_two_cores = scaling(builds, audio, hours, work) if len(CORE_COUNTS) > 1 else ""
     return f"""Hardware: {hardware()}.
 Input: {source}, {described(lengths)}.
 
 {table(["work", "cores", "seconds an hour", "times Senko's speed", "DER"], rows)}
 
 - Our diarization is {hourly([stock]) / hourly(our_runs.values()):.0f} times as fast as pyannote.audio's.
-{scaling}- `build` released {accounts["hours_out"] / hours:.0%} of the audio. The main losses: {lost or "none"}.
+{on_two_cores}- `build` released {accounts["hours_out"] / hours:.0%} of the audio. The main losses: {lost or "none"}.
 - `--help` takes {help_s:.2f} s, and `status` of that store {status_s:.2f} s (medians of five).
 
-{table(["stage of `build`, on one core", "seconds an hour", "share"], shares)}
+{stages.stage_table("stage of `build`, on one core", by_stage, hours)}
 """
 
 

@@ -1,5 +1,6 @@
 """What the benchmarks share: running and timing whole commands, and scoring RTTMs."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 
 PROGRAM = Path(sys.executable).with_name("phone-ingest")
 CORES = sorted(os.sched_getaffinity(0))
+compileall.compile_dir(Path(__file__).parents[1] / "phone_ingest", quiet=1)  # as installing a wheel does
 
 
 @contextmanager

@@ -6,7 +6,6 @@ The stores take a quarter of an hour and 4 GB to make, and FOLDER keeps them for
 process on a copy. The count of S3 requests needs SeaweedFS (`weed`).
 """
 
-import gc
 import json
 import multiprocessing
 import os
@@ -20,11 +19,14 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
+from measuring import PROGRAM
 from report import hardware, table, write_section
 from scale_store import generate, generated
 from talks import talks
 
+from phone_ingest.memory import collect_seldom
 from phone_ingest.pipeline.judging.ledger import Ledger
+from phone_ingest.pipeline.judging.policy import change_denied_at_desk
 from phone_ingest.pipeline.judging.screening import screen
 from phone_ingest.pipeline.processing.echoes import find_echoes
 from phone_ingest.pipeline.processing.needs import batches, needs
@@ -45,8 +47,7 @@ TERMS = "--license", "CC-BY-4.0", "--creator", "Debian", "--protect", "none", "-
 
 
 def command(*arguments):
-    program = Path(sys.executable).with_name("phone-ingest")
-    return subprocess.run([program, *arguments], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    return subprocess.run([PROGRAM, *arguments], capture_output=True, text=True, stdin=subprocess.DEVNULL)
 
 
 def an_hour(folder):
@@ -120,6 +121,14 @@ def new_policy(folder):
     yield
 
 
+def new_deny_list(folder):
+    change_denied_at_desk(store := Store(str(folder)), {"Mario Rossi": "a steward"})
+    yield
+    ledger = screen(store)
+    yield
+    assert not ledger.values("id", "needs_screening")
+
+
 def new_draw(folder):
     yield
     drawn = redraw(Store(str(folder)), SplitSettings(most_hours=15))
@@ -136,6 +145,7 @@ STEPS = {
     "Looking an hour up among the fingerprints": duplicates,
     "Assigning an hour to the splits": splitting,
     "Judging all recordings again, after an upgrade, a takedown or a change of policy": new_policy,
+    "Searching all anonymized speech for a new entry of the deny list": new_deny_list,
     "Drawing new splits, and assigning all recordings": new_draw,
 }
 
@@ -150,13 +160,12 @@ def timed(step, folder):
 
 
 def apart(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), collect_seldom) as process:
         return process.submit(function, *arguments).result()
 
 
 def made(folder, hours):
     if not folder.exists():
-        gc.disable()
         generate(partial := Path(tempfile.mkdtemp(dir=folder.parent)), hours)
         partial.rename(folder)
     Ledger.kept(store := Store(str(folder)))  # by today's code

@@ -1,6 +1,6 @@
 """Runs a `phone-ingest` command, and notes in every process which stage its processor time goes to.
 
-Workers import this file as they start, so they are sampled too. Only on one core is a process in one stage at a time.
+Workers import this file as they start, so they are sampled too. A process counts as being in one stage at a time.
 """
 
 import os
@@ -14,12 +14,14 @@ from collections import Counter
 from pathlib import Path
 
 from measuring import output_of
+from report import table
 
 INTERVAL_S = 0.01
 START_UP, REST = "start-up: imports and loading models", "the rest"
 # A sample goes to the first stage that matches a `file:function` in the stack of any thread.
 STAGES = {
     START_UP: r"<frozen importlib|models/\w+\.py:__init__|:prepare_engine",
+    "feeding the card": r"models/keeper\.py",
     "decoding": r"audio/decode\.py",
     "segmentation": r"diarizer\.py:_listen|speech/activity\.py",
     "voiceprints": r"diarizer\.py:_embed",
@@ -33,13 +35,18 @@ STAGES = {
 }
 
 
-def seconds_by_stage(*arguments):
+def seconds_by_stage(*arguments, **settings):
     totals = Counter(dict.fromkeys([*STAGES, REST], 0))
     with tempfile.NamedTemporaryFile("r") as log:
-        output_of(*arguments, program=[sys.executable, __file__], env=os.environ | {"STAGES_LOG": log.name})
+        output_of(*arguments, program=[sys.executable, __file__], env=os.environ | settings | {"STAGES_LOG": log.name})
         for seconds, stage in (line.rstrip().split(" ", 1) for line in log):
             totals[stage] += float(seconds)
-    return totals
+    return +totals
+
+
+def stage_table(heading, by_stage, hours):
+    shares = [(stage, f"{s / hours:.1f}", f"{s / by_stage.total():.0%}") for stage, s in by_stage.items()]
+    return table([heading, "processor seconds an hour", "share"], shares)
 
 
 def _current_stage():
