@@ -103,7 +103,7 @@ def open_audio(file: BinaryIO) -> Iterator[tuple[InputContainer, av.AudioStream]
     # Given a way to seek, FFmpeg would search all the audio past the stated end for tags.
     source: Any = SimpleNamespace(read=file.read) if outgrown else file
     try:
-        container = av.open(source, "r", container_options=options, metadata_errors="ignore")
+        container = av.open(source, "r", _behind_a_tag(file, head), container_options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError) as error:
         if not isinstance(error, av.FFmpegError) and error.errno == errno.EIO:  # the disk's fault, and it may pass
             raise Transient(f"it cannot be read: {error.strerror}") from error
@@ -146,6 +146,12 @@ def _stated_size(file: BinaryIO, head: bytes) -> int | None:
         segments = page[22] if len(page) > 22 else 255
         return start + len(before) + 27 + segments + sum(page[23 : 23 + segments])
     return None
+
+
+def _behind_a_tag(file: BinaryIO, head: bytes) -> str | None:
+    """FFmpeg takes whatever has a megabyte of cover art for an MP3, unless its name says otherwise. Ours have none."""
+    size = sum(byte << 7 * place for place, byte in enumerate(head[9:5:-1]))
+    return "aac" if head.startswith(b"ID3") and re.match(rb"\xff[\xf1\xf9]", _peek(file, 10 + size, 2)) else None
 
 
 def _is_tag_at(file: BinaryIO, start: int) -> bool:

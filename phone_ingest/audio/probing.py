@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection, Pipe
 from multiprocessing.reduction import recv_handle, send_handle
 from typing import BinaryIO, Self, TypeVar
 
-from phone_ingest.audio.container import Header, read_header
+from phone_ingest.audio.container import MAX_HOURS, Header, read_header
 from phone_ingest.audio.decode import decode
 from phone_ingest.audio.fingerprint import Marks, marks_of_whole
 from phone_ingest.errors import Transient, Unusable
@@ -64,8 +64,8 @@ class Prober:
         return self.run(read_header, file, TIME_LIMIT_S)
 
     def marks(self, file: BinaryIO, expected_samples: int) -> Marks:
-        """The fingerprint of all of it."""
-        return self.run(_marks, file, TIME_LIMIT_S + expected_samples / RATE / SLOWEST)
+        """The fingerprint of all of it. A stream's header may state no length."""
+        return self.run(_marks, file, TIME_LIMIT_S + (expected_samples / RATE or MAX_HOURS * 3600) / SLOWEST)
 
     def run(self, work: Callable[[BinaryIO], Result], file: BinaryIO, time_limit_s: float) -> Result:
         with self._in_use:

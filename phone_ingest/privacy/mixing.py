@@ -1,6 +1,7 @@
 """Recomposes fragments of several recordings into samples."""
 
 import io
+import threading
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -17,6 +18,7 @@ SHORTEST, LONGEST = samples(10), samples(20)
 LONGEST_FRAGMENT = samples(6)
 GAP = samples(0.2)  # of silence, in place of the pauses that were discarded
 APART = 3  # fragments this near each other in a recording never share a sample
+_importing = threading.Lock()  # `catch_warnings` is not safe on threads
 
 
 class Fragment(NamedTuple):
@@ -62,7 +64,7 @@ def starts(lengths: Sequence[int]) -> list[int]:
 
 
 def recomposed(flacs: Sequence[bytes]) -> bytes:
-    with warnings.catch_warnings():
+    with _importing, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pydub looks for an ffmpeg that it will not need
         from pydub import AudioSegment
 

@@ -104,11 +104,14 @@ class Engine:
         return replace(engine, recognizers=files, tagger_model=tagger)
 
     def recognizer(self, name: str, threads: int) -> Whisper:
-        return _whisper(self.recognizers[name].path, self.card or self.device, threads)
+        return _whisper(self.recognizers[name].path, self.card or self.device, self._on_cpu(threads))
 
     def tagger(self, threads: int) -> Tagger:
         assert self.tagger_model
-        return _tagger(self.tagger_model.path, self.card or self.device, threads)
+        return _tagger(self.tagger_model.path, self.card or self.device, self._on_cpu(threads))
+
+    def _on_cpu(self, threads: int) -> int:
+        return 1 if self.card else threads
 
     def time_limit_s(self, num_samples: int) -> float | None:
         """Far beyond what the work needs, to end a hang. A stock pipeline's speed is not ours to know."""
@@ -124,7 +127,7 @@ class Engine:
         """Models are loaded at the first call in each process."""
         if self.is_stock:
             return _stock(self.settings.pyannote_pipeline, self.device)(pcm, threads)
-        return Diarizer(self.networks, 1 if self.card else threads, progress)(pcm)
+        return Diarizer(self.networks, self._on_cpu(threads), progress)(pcm)
 
     @property
     def networks(self) -> Networks:

@@ -230,6 +230,11 @@ def test_an_mp3_with_a_large_tag_at_its_end_is_whole(read):
     )
 
 
+def test_aac_behind_a_large_tag_is_whole(read):
+    tag, aac = b"ID3\3\0\0" + bytes([1, 0, 0, 0]) + bytes(2**21), encoded(tone(5), RATE, "adts", "aac")
+    assert np.array_equal(read(tag + aac), read(aac))
+
+
 def test_a_tag_after_a_wav_is_not_audio(read):
     assert len(read(wav(tone(1)) + b"ID3\3" + b"\x55" * 2_000_000)) == RATE
 

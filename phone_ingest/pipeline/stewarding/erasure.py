@@ -1,5 +1,6 @@
 """Erases from `private/` what recorded takedowns name. Any step may be killed, and done again."""
 
+import logging
 import os
 import tempfile
 from bisect import bisect_left
@@ -34,6 +35,8 @@ from phone_ingest.store import layout
 from phone_ingest.store.objects import ConfirmLock, Missing
 from phone_ingest.store.store import Store
 from phone_ingest.timeline import Span, outside, overlaps
+
+log = logging.getLogger(__name__)
 
 
 def erase_what_is_due(store: Store, confirm_lock: ConfirmLock) -> bool:
@@ -132,7 +135,8 @@ def _silence_original(store: Store, content: str, erased: Sequence[Span], copies
             if not was_decoded:  # a decoder that hangs must not hold the takedown up for ever
                 prober.marks(original, max((copy.expected_samples for copy in copies), default=0))
             write_silenced(original, erased, is_stereo, silenced)
-        except Unusable:
+        except Unusable as error:
+            log.warning("All of %s is erased, since part of it cannot be silenced: %s", key, error)
             store.objects.delete([key])
         else:
             store.objects.write(key, silenced)
