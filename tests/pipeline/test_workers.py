@@ -2,8 +2,11 @@ import os
 import signal
 import time
 
+import numpy as np
+
 from phone_ingest.errors import PhoneError
-from phone_ingest.pipeline.workers import Job, run_jobs
+from phone_ingest.pipeline import workers
+from phone_ingest.pipeline.workers import Allowance, Job, run_jobs
 
 
 def behave(item, allowance):
@@ -41,3 +44,11 @@ def test_a_long_recording_gets_the_cores_and_progress_only_rises():
 def test_the_last_job_gets_the_cores_that_the_others_have_left():
     jobs = [Job(item, 100, None) for item in "abcd"]
     assert [threads for _, threads in run_jobs(behave, jobs, 1, 4, lambda done, total: None)] == [1, 2, 2, 4]
+
+
+def test_a_short_job_beside_a_long_one_gets_one_thread_until_that_is_nearly_done(monkeypatch):
+    monkeypatch.setattr(workers, "_left", np.array([95.0, 5.0]), raising=False)
+    long, short = Allowance(8, 0, 95), Allowance(8, 1, 5)
+    assert (long.threads(), short.threads()) == (8, 1)
+    long.stage(0, 1)(0.95)
+    assert (long.threads(), short.threads()) == (4, 5)
